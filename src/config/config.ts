@@ -1,0 +1,110 @@
+import path from 'node:path';
+import { DcapiError } from '../errors.js';
+import { stat } from '../support/files.js';
+import { didYouMean, nearMiss } from '../support/near-miss.js';
+import { parseBoolean, parseNumber } from '../support/values.js';
+import { readSettings, type Setting } from './dialect.js';
+import { KEYS, type Key, ourKey, type Value } from './keys.js';
+
+/** Any key of ours, written with a small first letter, overrides its value in [Master]. */
+export type ConfigOptions = { config?: string } & {
+  [K in Key as Uncapitalize<K>]?: Value<K> | (Value<K> extends number | boolean | 'auto' ? string : never);
+};
+
+interface Entry extends Setting {
+  /** The checked value, if the key is ours. */
+  parsed?: unknown;
+}
+
+const MASTER = 'master';
+
+/** The settings of `dcapi.conf`: ours, checked and typed, and the application's own. */
+export class Config {
+  /** The file that was read, if any. */
+  readonly file: string | undefined;
+  /** Where relative paths start. */
+  readonly dir: string;
+  /** Near misses, and keys that have no effect where they stand. */
+  readonly warnings: string[] = [];
+  readonly #groups = new Map<string, Map<string, Entry>>();
+
+  constructor({ config, ...overrides }: ConfigOptions = {}) {
+    const file = config ?? (process.env.DCAPI_CONFIG || ['dcapi.conf', 'dc-api.conf'].find((name) => stat(name)));
+    this.file = file === undefined ? undefined : path.resolve(file);
+    this.dir = this.file ? path.dirname(this.file) : process.cwd();
+    for (const setting of this.file ? readSettings(this.file) : []) this.#add(setting, this.dir);
+    for (const [key, value] of Object.entries(overrides)) {
+      if (!ourKey(key)) {
+        const options = Object.keys(KEYS).map((name) => name.replace(/^./, (first) => first.toLowerCase()));
+        throw new DcapiError('BAD_CONFIG', `Master.open has no option ${key}.${didYouMean(key, options)}`);
+      }
+      if (value !== undefined) this.#add({ group: MASTER, key, value: String(value), source: 'Master.open' }, '.');
+    }
+  }
+
+  /** A key's text, from the client's group if one is named and has it, or else from [Master]. */
+  get(key: string, client?: string): string | undefined {
+    return this.#find(key, client)?.value;
+  }
+
+  /** Takes DC-API's suffixes: kb, mb, gb, min, h, day. */
+  getNumber(key: string, client?: string): number | undefined {
+    return this.#convert(this.#find(key, client), parseNumber, 'a number');
+  }
+
+  getBoolean(key: string, client?: string): boolean | undefined {
+    return this.#convert(this.#find(key, client), parseBoolean, 'yes or no');
+  }
+
+  /** One of our keys, typed and with its default. */
+  setting<K extends Key>(key: K, client?: string): Value<K> {
+    const parsed = this.#find(key, KEYS[key].scope === 'client' ? client : undefined)?.parsed;
+    return (parsed === undefined || parsed === '' ? KEYS[key].fallback : parsed) as Value<K>;
+  }
+
+  /** A key's text in the client's own group, with no fallback to [Master]. */
+  getForClient(key: string, client: string | undefined): string | undefined {
+    return this.#client(client)?.get(ourKey(key) ?? key)?.value;
+  }
+
+  #find(key: string, client: string | undefined): Entry | undefined {
+    const name = ourKey(key) ?? key;
+    return this.#client(client)?.get(name) ?? this.#groups.get(MASTER)?.get(name);
+  }
+
+  #client(client: string | undefined): Map<string, Entry> | undefined {
+    if (client === undefined) return undefined;
+    const wanted = `client-${client}`;
+    const loosely = (): string =>
+      [...this.#groups.keys()].find((name) => name.toLowerCase() === wanted.toLowerCase()) ?? '';
+    return this.#groups.get(wanted) ?? this.#groups.get(loosely());
+  }
+
+  #convert<T>(entry: Entry | undefined, parse: (text: string) => T | undefined, expected: string): T | undefined {
+    if (!entry) return undefined;
+    const value = parse(entry.value);
+    if (value !== undefined) return value;
+    throw new DcapiError('BAD_CONFIG', `${entry.source}: ${entry.key} must be ${expected}, not "${entry.value}".`);
+  }
+
+  #add(setting: Setting, base: string): void {
+    const group = setting.group.replace(/^master$|^client-/i, (ours) => ours.toLowerCase());
+    const key = ourKey(setting.key);
+    const entries = this.#groups.get(group) ?? new Map<string, Entry>();
+    this.#groups.set(group, entries);
+    const warn = (text: string): unknown => this.warnings.push(`${setting.source}: ${text}`);
+
+    if (group !== MASTER && !group.startsWith('client-')) {
+      if (key) warn(`${key} has no effect in [${setting.group}]. Groups are [Master] and [Client-name].`);
+      else if (nearMiss(group, [MASTER])) warn(`${setting.key} is in [${setting.group}]. Did you mean [Master]?`);
+    } else if (key) {
+      if (KEYS[key].scope === 'master' && group !== MASTER) warn(`${key} has no effect outside [Master].`);
+      const { parse, expected } = KEYS[key].type;
+      entries.set(key, { ...setting, parsed: this.#convert<unknown>(setting, (text) => parse(text, base), expected) });
+    } else {
+      const guess = didYouMean(setting.key, Object.keys(KEYS));
+      if (guess) warn(`${setting.key} is not a key of dcapi.${guess}`);
+      entries.set(setting.key, setting);
+    }
+  }
+}

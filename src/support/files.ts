@@ -1,0 +1,104 @@
+// Small file operations for which "not there" is an answer. They are synchronous: each takes microseconds, and a
+// read followed by a write cannot be interleaved with other work of this process.
+import fs from 'node:fs';
+import { hasErrno } from '../errors.js';
+
+function unlessMissing<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (hasErrno(error, 'ENOENT', 'ENOTDIR', 'ESTALE')) return undefined;
+    throw error;
+  }
+}
+
+export function listDir(dir: string): string[] {
+  return unlessMissing(() => fs.readdirSync(dir)) ?? [];
+}
+
+export function readText(file: string): string | undefined {
+  return unlessMissing(() => fs.readFileSync(file, 'utf8'));
+}
+
+export function stat(file: string): fs.Stats | undefined {
+  return unlessMissing(() => fs.statSync(file, { throwIfNoEntry: false }));
+}
+
+export function lstat(file: string): fs.Stats | undefined {
+  return unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
+}
+
+/** False if the source is gone, which is how the loser of a race finds out. */
+export function rename(from: string, to: string): boolean {
+  return unlessMissing(() => fs.renameSync(from, to) ?? true) ?? false;
+}
+
+export function unlink(file: string): boolean {
+  return unlessMissing(() => fs.unlinkSync(file) ?? true) ?? false;
+}
+
+/** Makes one level only, so that it cannot bring a destroyed unit back. */
+export function makeDir(dir: string): void {
+  try {
+    fs.mkdirSync(dir, 0o700);
+  } catch (error) {
+    if (!hasErrno(error, 'EEXIST')) throw error;
+  }
+}
+
+/** Gives `from` the further name `to`, unless that is taken. This is atomic on NFS too. */
+export function linkExclusive(from: string, to: string): boolean {
+  try {
+    fs.linkSync(from, to);
+    return true;
+  } catch (error) {
+    if (!hasErrno(error, 'EEXIST')) throw error;
+    // NFS answers EEXIST to the repeat of a call whose first reply was lost.
+    return lstat(to)?.ino === fs.lstatSync(from).ino;
+  }
+}
+
+/** Creates `file` whole, or not at all if it exists. */
+export function createExclusive(file: string, text: string, temporary: string): boolean {
+  try {
+    fs.writeFileSync(temporary, text);
+    return linkExclusive(temporary, file);
+  } finally {
+    unlink(temporary);
+  }
+}
+
+export function replaceFile(file: string, data: string | Uint8Array, temporary: string): void {
+  fs.writeFileSync(temporary, data);
+  fs.renameSync(temporary, file);
+}
+
+/** The last `limit` bytes of a regular file. It follows no link and never blocks on a pipe, so it suits what a job wrote. */
+export function readEnd(file: string, limit: number): string | undefined {
+  if (!lstat(file)?.isFile()) return undefined;
+  const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+  const fd = unlessMissing(() => fs.openSync(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  if (fd === undefined) return undefined;
+  try {
+    const { size } = fs.fstatSync(fd);
+    const buffer = Buffer.allocUnsafe(Math.min(size, limit));
+    return buffer.toString('utf8', 0, fs.readSync(fd, buffer, 0, buffer.length, size - buffer.length));
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** Opening a file makes an NFS client ask the server, where `stat` may answer from its cache. */
+export function openToRead(file: string): number | undefined {
+  return unlessMissing(() => fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK));
+}
+
+export function syncFile(file: string): void {
+  const fd = openToRead(file);
+  if (fd === undefined) return;
+  try {
+    fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}

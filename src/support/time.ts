@@ -1,0 +1,82 @@
+import { DcapiError, hasCode, messageOf } from '../errors.js';
+
+export function abortError(signal: AbortSignal): DcapiError {
+  const cause: unknown = signal.reason;
+  if (hasCode(cause, 'CLOSED', 'ABORTED')) return cause;
+  return new DcapiError('ABORTED', `The call was aborted by its signal: ${messageOf(cause)}`, { cause });
+}
+
+export function throwIfAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw abortError(signal);
+}
+
+// Thousands of calls may share a signal, and an EventTarget gets slow, and warns, with a listener for each.
+const listeners = new WeakMap<AbortSignal, Set<(error: DcapiError) => void>>();
+
+/** Calls `listener` when the signal aborts, soon if it already has. Returns a function that takes the listener off. */
+export function onAbort(signal: AbortSignal | undefined, listener: (error: DcapiError) => void): () => void {
+  if (!signal) return () => {};
+  const all = listeners.get(signal) ?? new Set();
+  const fire = (): void => {
+    for (const each of all) if (all.delete(each)) each(abortError(signal));
+  };
+  if (!listeners.has(signal)) signal.addEventListener('abort', fire, { once: true });
+  listeners.set(signal, all);
+  if (signal.aborted) queueMicrotask(fire);
+  all.add(listener);
+  return () => all.delete(listener);
+}
+
+/** Stops waiting for `work` when the signal aborts; the work itself goes on. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject).finally(onAbort(signal, reject));
+  });
+}
+
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const passed = new Promise<void>((resolve) => {
+    timer = setTimeout(resolve, Math.min(ms, 2 ** 31 - 1));
+  });
+  await abortable(passed, signal).finally(() => clearTimeout(timer));
+}
+
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
+}
+
+/** Runs `visit` on each item, and lets timers and I/O have a turn every few milliseconds. */
+export async function paced<T>(items: Iterable<T>, visit: (item: T) => unknown): Promise<void> {
+  let until = performance.now() + 10;
+  for (const item of items) {
+    const outcome = visit(item);
+    if (outcome instanceof Promise) await outcome;
+    if (performance.now() < until) continue;
+    await nextTurn();
+    until = performance.now() + 10;
+  }
+}
+
+/** Lets a loop sleep until someone has work for it. A ring while it is awake is kept for its next wait. */
+export class Bell {
+  #rung = false;
+  #wake: (() => void) | undefined;
+
+  ring(): void {
+    this.#rung = true;
+    this.#wake?.();
+  }
+
+  async wait(ms: number, signal?: AbortSignal): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    const rung = new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      if (this.#rung) resolve();
+      else timer = setTimeout(resolve, ms);
+    });
+    await abortable(rung, signal).finally(() => clearTimeout(timer));
+    this.#rung = false;
+    throwIfAborted(signal);
+  }
+}

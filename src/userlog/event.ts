@@ -1,0 +1,42 @@
+export const EventCode = {
+  submit: 0,
+  execute: 1,
+  evicted: 4,
+  terminated: 5,
+  imageSize: 6,
+  shadowException: 7,
+  aborted: 9,
+  held: 12,
+  released: 13,
+  reconnectFailed: 24,
+} as const;
+
+/** What one execution used. CPU times are HTCondor's "Run Remote Usage", in seconds. */
+export interface EventUsage {
+  remoteUserCpu: number;
+  remoteSysCpu: number;
+  bytesSent: number;
+  bytesReceived: number;
+}
+
+export interface UserLogEvent {
+  code: number;
+  cluster: number;
+  proc: number;
+  subproc: number;
+  /** Local time unless the log says UTC. A stamp without a year gets the latest year that is not in the future. */
+  time: Date;
+  /** Execute events: the slot, or else the address. */
+  host?: string;
+  returnValue?: number;
+  signal?: number;
+  usage?: EventUsage;
+  memoryMb?: number;
+  reason?: string;
+  holdCode?: number;
+  holdSubcode?: number;
+}
+
+export function jobIdOf(event: UserLogEvent): string {
+  return `${event.cluster}.${event.proc}`;
+}
