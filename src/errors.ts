@@ -21,6 +21,8 @@ export interface ErrorDetails {
   unit?: string;
   /** What the scheduler's tool printed. */
   stderr?: string;
+  /** The place of the spec concerned among those of its call, from 0. */
+  index?: number;
 }
 
 export class DcapiError extends Error {
@@ -28,12 +30,14 @@ export class DcapiError extends Error {
   readonly code: ErrorCode;
   readonly unit: string | undefined;
   readonly stderr: string | undefined;
+  readonly index: number | undefined;
 
-  constructor(code: ErrorCode, message: string, { cause, unit, stderr }: ErrorDetails = {}) {
+  constructor(code: ErrorCode, message: string, { cause, unit, stderr, index }: ErrorDetails = {}) {
     super(stderr ? `${message}\n${stderr}` : message, cause === undefined ? undefined : { cause });
     this.code = code;
     this.unit = unit;
     this.stderr = stderr;
+    this.index = index;
   }
 }
 

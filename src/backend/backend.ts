@@ -95,6 +95,6 @@ export class SchedulerError extends DcapiError {
   }
 }
 
-export function mayPass(error: unknown): error is SchedulerError {
+export function mayPass(error: unknown): boolean {
   return error instanceof SchedulerError && (error.failure === 'transient' || error.failure === 'unknown');
 }

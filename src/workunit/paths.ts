@@ -67,6 +67,10 @@ export class UnitPaths {
     return `${this.ours}/${name}`;
   }
 
+  lease(purpose: 'delivery' | 'destroy'): string {
+    return `${this.ours}/${purpose}`;
+  }
+
   entry(number: number): string {
     return `${this.ours}/${number}.json`;
   }

@@ -1,0 +1,15 @@
+export type { Obstacle } from './backend/backend.js';
+export type { Config } from './config/config.js';
+export { DcapiError, type ErrorCode } from './errors.js';
+export type { EventInfo, Handlers, ProcessOptions } from './master/delivery.js';
+export type { AttemptDetails, Details } from './master/details.js';
+export { type Counts, countStatuses, type Filter, matches } from './master/filter.js';
+export type { WatchOptions } from './master/follow/watch.js';
+export { Master, type MasterOptions } from './master/master.js';
+export type { Setup } from './master/setup.js';
+export type { Waiting, WorkUnit } from './master/unit.js';
+export type { LogLevel } from './support/log-format.js';
+export type { UnitEvent } from './workunit/events.js';
+export type { Input, Resources, Spec } from './workunit/spec.js';
+export { hasFailed, isSettled, type Phase, type Result, type State, type Status } from './workunit/status.js';
+export type { Hold, Usage } from './workunit/stored.js';

@@ -1,0 +1,238 @@
+// One loop looks at the units that anyone in this master is following: at once where a hint points, and at all of
+// them in a paced sweep. It runs only while there are followers.
+import { Bell, onAbort, paced } from '../../support/time.js';
+import { watchPaths } from '../../support/watch.js';
+import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
+import type { Shard } from '../../workunit/instance.js';
+import { standing } from '../../workunit/status.js';
+import type { Context } from '../context.js';
+import { type Sighting, sight } from '../sight.js';
+import type { Caretaker } from '../upkeep/caretaker.js';
+import { BoxWatch } from './box-watch.js';
+import { Sweep } from './sweep.js';
+
+const TICK_MS = 200;
+/** Each tick's time for sweeping. */
+const BUDGET_MS = { executing: 10, live: 1, resting: 0.2 };
+const RELIST_MS = 1000;
+
+export interface Follower {
+  /** Follows the whole instance, or all with a tag. Otherwise it follows the units that are added to it. */
+  everything?: { tag?: string | undefined };
+  /** Whether it waits for what clients put into their boxes. */
+  boxes?: boolean;
+  /** Called after each look, whether or not anything has changed. No sighting means that the unit is gone. */
+  seen(id: string, sighting: Sighting | undefined): void;
+  /** Waiting any longer would be in vain. */
+  failed(error: unknown): void;
+}
+
+export interface Following {
+  add(id: string): void;
+  stop(): void;
+}
+
+export class Monitor {
+  readonly #followers = new Set<Follower>();
+  readonly #ofEverything = new Set<Follower>();
+  readonly #ofUnit = new Map<string, Set<Follower>>();
+  readonly #dirty = new Set<string>();
+  readonly #executing = new Set<string>();
+  /** Job events carry nothing but the job's id. */
+  readonly #unitOfJob = new Map<string, string>();
+  readonly #jobOfUnit = new Map<string, string>();
+  /** Units whose job has ended by the hint log, with the number of ticks since. */
+  readonly #ending = new Map<string, number>();
+  readonly #listing = new Map<string, Shard>();
+  readonly #bell = new Bell();
+  readonly #boxWatch: BoxWatch;
+  readonly #sweeps: Record<keyof typeof BUDGET_MS, Sweep>;
+  #catchingUp: (() => void)[] = [];
+  #relistAt = 0;
+  #running = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly caretaker: Caretaker,
+  ) {
+    this.#boxWatch = new BoxWatch(context);
+    this.#sweeps = {
+      executing: new Sweep(this.#executing),
+      live: new Sweep(caretaker.live),
+      resting: new Sweep(caretaker.resting),
+    };
+    context.onChange = (id) => this.#mark(id);
+    caretaker.onStuck = ({ id, spec }, error) => {
+      for (const follower of this.#followersOf(id, spec.tag ?? null)) follower.failed(error);
+    };
+  }
+
+  follow(follower: Follower): Following {
+    const ids = new Set<string>();
+    const off = onAbort(this.context.closing, (error) => follower.failed(error));
+    this.#followers.add(follower);
+    if (follower.everything) {
+      this.#ofEverything.add(follower);
+      this.#listing.clear();
+      this.#relistAt = 0;
+    }
+    this.#bell.ring();
+    if (!this.#running) void this.#run();
+    return {
+      add: (id) => {
+        if (ids.has(id)) return;
+        ids.add(id);
+        this.#ofUnit.set(id, (this.#ofUnit.get(id) ?? new Set()).add(follower));
+        this.#mark(id);
+      },
+      stop: () => {
+        off();
+        this.#followers.delete(follower);
+        this.#ofEverything.delete(follower);
+        for (const id of ids)
+          if (this.#ofUnit.get(id)?.delete(follower) && !this.#ofUnit.get(id)?.size) this.#ofUnit.delete(id);
+        this.#bell.ring();
+      },
+    };
+  }
+
+  /** Resolves when the followers have seen every unit that has appeared, or that any process has noted, by now. */
+  catchUp(): Promise<void> {
+    this.#bell.ring();
+    return new Promise((resolve) => (this.#running ? this.#catchingUp.push(resolve) : resolve()));
+  }
+
+  #mark(id: string): void {
+    if (this.#ofEverything.size === 0 && !this.#ofUnit.has(id)) return;
+    this.#dirty.add(id);
+    this.#bell.ring();
+  }
+
+  async #run(): Promise<void> {
+    const { hints, closing } = this.context;
+    this.#running = true;
+    const failed = (error: unknown): void =>
+      this.context.log('info', `Cannot watch ${hints.dir}, and will poll it: ${error}`);
+    const unwatch = watchPaths([hints.dir], () => this.#bell.ring(), failed);
+    let readHints: (() => void) | undefined;
+    for (let tickAt = Date.now() + TICK_MS; ; ) {
+      await this.#bell.wait(tickAt - Date.now());
+      if (this.#followers.size === 0 || closing.aborted) break;
+      const catchingUp = this.#catchingUp.splice(0);
+      try {
+        readHints ??= hints.reader({
+          unit: (id) => this.#mark(id),
+          job: (backend, event) => this.#hinted(backend, event),
+        });
+        readHints();
+      } catch (error) {
+        this.context.warn('Cannot read the hint logs', error);
+      }
+      try {
+        if (catchingUp.length > 0 || Date.now() >= this.#relistAt) this.#relist();
+        await paced(this.#dirty, (id) => this.#dirty.delete(id) && this.#look(id));
+        if (Date.now() >= tickAt) {
+          this.#tick();
+          tickAt = Date.now() + TICK_MS;
+        }
+      } catch (error) {
+        for (const follower of this.#followers) follower.failed(error);
+      }
+      for (const resolve of catchingUp) resolve();
+    }
+    unwatch();
+    for (const id of [...this.caretaker.live.keys()]) this.#forget(id);
+    for (const resolve of this.#catchingUp.splice(0)) resolve();
+    this.#running = false;
+  }
+
+  #relist(): void {
+    if (this.#ofEverything.size === 0) return;
+    const began = Date.now();
+    this.context.instance.relist(this.#listing, (id) => this.#dirty.add(id));
+    this.#relistAt = Date.now() + Math.max(RELIST_MS, 20 * (Date.now() - began));
+  }
+
+  #hinted(backend: string, event: UserLogEvent): void {
+    const id = this.#unitOfJob.get(`${backend} ${jobIdOf(event)}`);
+    if (!id) return;
+    this.#dirty.add(id);
+    if (event.code === EventCode.terminated || event.code === EventCode.aborted) this.#ending.set(id, 0);
+  }
+
+  #tick(): void {
+    const { caretaker } = this;
+    // The unit's own log may lag behind the hint, or may have been deleted.
+    for (const [id, ticks] of this.#ending) {
+      this.#ending.set(id, ticks + 1);
+      this.#look(id);
+      if (ticks >= 2 && this.#ending.delete(id) && !caretaker.live.get(id)?.log.end) caretaker.reconcileSoon();
+    }
+    const boxes = [...this.#ofEverything].some((follower) => follower.boxes);
+    this.#sweeps.executing.run(BUDGET_MS.executing, (id) => {
+      this.#look(id);
+      // Here, and not at the job's start, because many jobs are over before a watcher could be set up.
+      const record = this.#executing.has(id) && caretaker.live.get(id);
+      if (record && (boxes || [...(this.#ofUnit.get(id) ?? [])].some((follower) => follower.boxes)))
+        this.#boxWatch.add(record);
+    });
+    this.#sweeps.live.run(BUDGET_MS.live, (id) => this.#executing.has(id) || this.#look(id));
+    this.#sweeps.resting.run(BUDGET_MS.resting, (id) => this.#look(id));
+    void caretaker.tend();
+  }
+
+  /** `tag` is undefined if it is not known. */
+  #followersOf(id: string, tag?: string | null): Follower[] {
+    const wide = [...this.#ofEverything].filter(
+      ({ everything }) => tag === undefined || (everything?.tag ?? tag) === tag,
+    );
+    return [...wide, ...(this.#ofUnit.get(id) ?? [])];
+  }
+
+  #look(id: string): void {
+    const known = this.caretaker.live.get(id);
+    if (this.#ofEverything.size === 0 && !this.#ofUnit.has(id)) {
+      if (known) this.#forget(id);
+      return;
+    }
+    let sighting: Sighting | undefined;
+    try {
+      sighting = sight(this.context, id, { known });
+    } catch (error) {
+      for (const follower of this.#followersOf(id, known && (known.spec.tag ?? null))) follower.failed(error);
+      return;
+    }
+    const followers = this.#followersOf(id, sighting?.status.tag);
+    if (sighting?.record && (followers.length > 0 || !sighting.record.attempt)) this.#track(sighting);
+    else this.#forget(id);
+    // A damaged unit may be mended.
+    if (sighting && !sighting.record) this.caretaker.resting.add(id);
+    for (const follower of followers) follower.seen(id, sighting);
+  }
+
+  #track({ record, status: { id } }: Sighting): void {
+    if (!record) return;
+    const { attempt } = record;
+    const job = attempt?.job && `${attempt.job.backend} ${attempt.job.id}`;
+    if (job !== this.#jobOfUnit.get(id)) {
+      this.#dropJob(id);
+      if (job) this.#jobOfUnit.set(id, job);
+      if (job) this.#unitOfJob.set(job, id);
+    }
+    if (attempt && standing(attempt, record.log).executing) this.#executing.add(id);
+    else if (this.#executing.delete(id)) this.#boxWatch.delete(id);
+    this.caretaker.see(record);
+  }
+
+  #dropJob(id: string): void {
+    this.#unitOfJob.delete(this.#jobOfUnit.get(id) ?? '');
+    this.#jobOfUnit.delete(id);
+    this.#ending.delete(id);
+    if (this.#executing.delete(id)) this.#boxWatch.delete(id);
+  }
+
+  #forget(id: string): void {
+    this.#dropJob(id);
+    this.caretaker.forget(id);
+  }
+}
