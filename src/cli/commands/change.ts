@@ -1,0 +1,114 @@
+// The commands that change the state of units. All units are asked at once, so that they share scheduler calls.
+import { DcapiError, hasFailed, type Status, type WorkUnit } from '../../index.js';
+import { badUsage } from '../exit.js';
+import { plural, shortId, stateWord } from '../output/text.js';
+import { needSelection, type Selectors, select } from '../select.js';
+import type { Session } from '../session.js';
+import { settle } from '../settle.js';
+
+export interface ChangeOptions extends Selectors {
+  force?: boolean;
+  wait?: boolean;
+  cpus?: string;
+  memory?: string;
+  disk?: string;
+  gpus?: string;
+}
+
+interface Change {
+  done: string;
+  /** Of the units that a selector finds, those for which the command makes sense. A named unit is always asked. */
+  suits(status: Status, options: ChangeOptions): boolean;
+  act(unit: WorkUnit, status: Status, options: ChangeOptions, signal: AbortSignal): Promise<Status>;
+  /** False if the job ended by itself first. */
+  achieved?(status: Status): boolean;
+}
+
+function count(option: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  return /^\d+$/.test(text) ? Number(text) : badUsage(`--${option} takes a whole number, not "${text}".`);
+}
+
+const CHANGES = {
+  cancel: {
+    done: 'Cancelled',
+    suits: ({ state }) => state !== 'finished' && state !== 'aborted',
+    act: (unit, _status, _options, signal) => unit.cancel({ signal }),
+    achieved: ({ state }) => state === 'aborted',
+  },
+  suspend: {
+    done: 'Suspended',
+    suits: ({ state }) => state === 'running',
+    async act(unit, status, { force }, signal) {
+      if (status.state !== 'finished' && status.state !== 'aborted') return unit.suspend({ force, signal });
+      throw new DcapiError('WRONG_STATE', `Only a running unit can be suspended, and this one is ${status.state}.`);
+    },
+    achieved: ({ state }) => state === 'suspended',
+  },
+  resume: {
+    done: 'Resumed',
+    // An earlier resume may have been killed halfway.
+    suits: ({ state, phase, attempt }) => state === 'suspended' || (phase === 'submitting' && attempt > 1),
+    act: (unit, _status, _options, signal) => unit.resume({ signal }),
+  },
+  hold: {
+    done: 'Held',
+    suits: ({ phase }) => phase === 'queued' || phase === 'executing',
+    act: (unit, _status, _options, signal) => unit.hold({ signal }),
+    achieved: ({ phase }) => phase === 'held',
+  },
+  release: {
+    done: 'Released',
+    suits: ({ phase }) => phase === 'held',
+    act: (unit, _status, { cpus, memory, disk, gpus }, signal) =>
+      unit.release({ resources: { cpus: count('cpus', cpus), memory, disk, gpus: count('gpus', gpus) }, signal }),
+  },
+  retry: {
+    done: 'Started',
+    suits: (status, { state }) =>
+      hasFailed(status) || (state !== undefined && (status.phase === 'held' || status.state === 'ready')),
+    act: (unit, { state }, _options, signal) => (state === 'ready' ? unit.submit({ signal }) : unit.retry({ signal })),
+  },
+} satisfies Record<string, Change>;
+
+export type Verb = keyof typeof CHANGES;
+
+const PATIENCE_MS = 5000;
+
+export async function change(session: Session, verb: Verb, names: string[], options: ChangeOptions): Promise<void> {
+  const { out, signal } = session;
+  const { done, suits, act, achieved }: Change = CHANGES[verb];
+  needSelection(verb, names, options);
+  const selected = (await select(session, names, options)).filter(
+    ({ status }) => names.length > 0 || suits(status, options),
+  );
+  const changed: WorkUnit[] = [];
+  let left = selected.length;
+  const advice =
+    verb === 'suspend' && !options.force ? ' A program stops only when it looks into its box; --force evicts it.' : '';
+  const timer = setTimeout(() => out.say(`Still waiting for ${plural(left, 'unit')}.${advice}`), PATIENCE_MS);
+  await Promise.all(
+    selected.map(async ({ unit, status: before }) => {
+      try {
+        const status = await act(unit, before, options, signal);
+        if (!options.wait) out.status(status);
+        if (achieved?.(status) ?? true) changed.push(unit);
+        else out.say(`${shortId(unit)} had ended by then: ${stateWord(status)}.`);
+      } catch (error) {
+        session.report(error, unit);
+      }
+      left -= 1;
+    }),
+  );
+  clearTimeout(timer);
+  if (changed.length > 0) out.say(`${done} ${plural(changed.length, 'unit')}.`);
+  else if (selected.length === 0 && names.length === 0) out.say(`There is no unit to ${verb}.`);
+  if (verb === 'retry' && names.length === 0 && !options.state && !out.json) {
+    const { held } = await (await session.master()).counts({ tag: options.tag, key: options.key });
+    if (held > 0)
+      out.say(
+        `That leaves ${plural(held, 'held unit')}. Use \`dcapi release\`, or to start anew: dcapi retry --state held`,
+      );
+  }
+  if (options.wait && changed.length > 0) await settle(session, changed);
+}

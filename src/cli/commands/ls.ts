@@ -1,0 +1,47 @@
+import { countStatuses, type Status } from '../../index.js';
+import { layOut } from '../output/table.js';
+import { labelOf, noteOf, safeLine, since, stateWord, summaryOf } from '../output/text.js';
+import { filterOf, type Selectors, select } from '../select.js';
+import type { Session } from '../session.js';
+
+export async function ls(session: Session, names: string[], options: Selectors & { quiet?: boolean }): Promise<void> {
+  const { out } = session;
+  const master = await session.master();
+  const statuses =
+    names.length > 0
+      ? (await select(session, names, options)).map(({ status }) => status)
+      : await master.statuses(filterOf(options));
+  if (out.json || options.quiet) {
+    for (const status of statuses) {
+      out.status(status);
+      await out.drained();
+    }
+    return;
+  }
+  if (statuses.length === 0) return out.say(`No units to show in ${master.dir}.`);
+  const length = idLength(statuses);
+  const rows = statuses.map((status) =>
+    [
+      status.id.slice(0, length),
+      stateWord(status),
+      status.updatedAt ? since(status.updatedAt) : '',
+      status.tag ?? '',
+      labelOf(status),
+      noteOf(status),
+    ].map(safeLine),
+  );
+  const columns = process.stdout.isTTY ? process.stdout.columns || 80 : Number.POSITIVE_INFINITY;
+  const lines = layOut([['ID', 'STATE', 'SINCE', 'TAG', 'WHAT', 'NOTE'], ...rows], columns);
+  out.line(
+    lines
+      .map(([id, state = '', ...rest]) => [id, out.colour(state.trim(), state), ...rest].join('  ').trimEnd())
+      .join('\n'),
+  );
+  out.say(`${summaryOf(countStatuses(statuses))}.`);
+}
+
+function idLength(statuses: Status[]): number {
+  return (
+    [8, 11, 13].find((length) => new Set(statuses.map(({ id }) => id.slice(0, length))).size === statuses.length) ?? 36
+  );
+}

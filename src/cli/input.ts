@@ -1,0 +1,59 @@
+// Reads the files and the standard input that commands are given.
+import fs from 'node:fs';
+import { messageOf } from '../errors.js';
+import { badUsage } from './exit.js';
+
+const MAX_BYTES = 2 ** 27;
+
+export function sourceName(file: string): string {
+  return file === '-' ? 'standard input' : file;
+}
+
+/** `-` is standard input. */
+export async function readInput(file: string): Promise<string> {
+  const pieces: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const piece of file === '-' ? process.stdin : fs.createReadStream(file)) {
+      size += (piece as Buffer).length;
+      if (size > MAX_BYTES) throw new Error('it is larger than 128 MiB. Split it');
+      pieces.push(piece as Buffer);
+    }
+  } catch (error) {
+    badUsage(`Cannot read ${sourceName(file)}: ${messageOf(error)}.`);
+  }
+  const text = new TextDecoder().decode(Buffer.concat(pieces));
+  const bad = text.search(/[\0\ufffd]/);
+  if (bad >= 0)
+    badUsage(
+      `${sourceName(file)}:${text.slice(0, bad).split('\n').length}: this is not UTF-8 text. Save the file as UTF-8.`,
+    );
+  return text;
+}
+
+/** The value on each line that is not blank. */
+export function parseJsonLines(
+  text: string,
+  file: string,
+  parse: (json: string) => unknown = JSON.parse,
+): { line: number; value: unknown }[] {
+  return text.split(/\r\n|[\r\n]/).flatMap((json, index) => {
+    try {
+      return json.trim() ? [{ line: index + 1, value: parse(json) }] : [];
+    } catch (error) {
+      return badUsage(`${sourceName(file)}:${index + 1}: expected one JSON object on each line: ${messageOf(error)}`);
+    }
+  });
+}
+
+/** Replaces `-` by what standard input lists: the first word of each line, or one field of each JSON line. */
+export async function expandDash(words: string[], field: 'name' | 'eventId'): Promise<string[]> {
+  if (!words.includes('-')) return words;
+  const text = await readInput('-');
+  const listed = text.trimStart().startsWith('{')
+    ? parseJsonLines(text, '-').map(({ value }) => String((value as Record<string, unknown> | null)?.[field] ?? ''))
+    : text
+        .split('\n')
+        .flatMap((line) => (/^ID\s+STATE\s/.test(line) ? [] : (/^\s*(.+?)(\s{2}|\t|\s*$)/.exec(line)?.[1] ?? [])));
+  return [...words.filter((word) => word !== '-'), ...listed.filter((word) => word.trim())];
+}

@@ -1,0 +1,64 @@
+// The options that several commands share.
+import type { Command } from 'commander';
+
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function common(command: Command): Command {
+  return command
+    .optionsGroup('Everywhere:')
+    .option('--config <file>', 'default: $DCAPI_CONFIG, ./dcapi.conf, ./dc-api.conf')
+    .option('--backend <name>', 'condor or local, whatever the config says')
+    .option('--json', 'print one JSON object a line')
+    .option('--timeout <time>', 'stop waiting, with exit code 4; jobs run on')
+    .helpOption('-h, --help', 'show this');
+}
+
+export function selectors(command: Command): Command {
+  return command
+    .argument('[names...]', 'names or starts of ids; - reads them from standard input')
+    .optionsGroup('Selecting units:')
+    .option('--tag <tag>', 'those with this tag')
+    .option('--key <key>', 'the one with this key')
+    .option('--state <states>', 'those in one of these states or phases, as in held,suspended', repeated)
+    .option('--failed', 'those that failed or were aborted')
+    .option('--all', 'all of them')
+    .optionsGroup('Options:');
+}
+
+export function resources(command: Command): Command {
+  return command
+    .option('--cpus <n>', 'CPUs to ask for')
+    .option('--memory <size>', 'memory to ask for, as in 2GB')
+    .option('--disk <size>', 'disk to ask for, as in 10GB')
+    .option('--gpus <n>', 'GPUs to ask for');
+}
+
+export function specOptions(command: Command): Command {
+  command
+    .usage('[options] -- COMMAND [ARG…]')
+    .argument('[command...]')
+    .passThroughOptions()
+    .optionsGroup('The unit:')
+    .option('--in <[name=]path>', 'copy in a file or directory, or fetch a URL', repeated)
+    .option('--link <[name=]path>', 'link to a large input, without a copy', repeated)
+    .option('--out <name>', 'a file or directory that the job must write', repeated)
+    .option('--stdin <path>', "a file for the job's standard input")
+    .option('--env <name[=value]>', 'a variable; jobs get only PATH and HOME unasked', repeated)
+    .option('--tag <tag>', 'a label to select units by')
+    .option('--key <key>', 'the same key again gives the same unit')
+    .option('--client <name>', "run a [Client-name] group's program on the ARGs");
+  return resources(command)
+    .option('--priority <n>', 'higher starts sooner')
+    .option('--retries <n>', 'further attempts after a failure')
+    .option('--time-limit <time>', 'for one execution, as in 2h')
+    .option('--condor <command=value>', 'another submit command', repeated)
+    .optionsGroup('Options:')
+    .option(
+      '--each <table>',
+      'a unit for each row of a CSV, TSV or JSON Lines file (- is standard input), with {column} filled in',
+    )
+    .option('--spec <file>', 'take whole specs, as JSON Lines')
+    .option('--dry-run', 'print the submit files, and create nothing');
+}

@@ -1,0 +1,105 @@
+// Words for people. All that comes from a job or a tag passes through `safe`.
+import path from 'node:path';
+import { type Counts, hasFailed, type Status } from '../../index.js';
+
+/** Control characters, and those that reorder text, become visible escapes. Line feeds and tabs stay. */
+export function safe(text: string): string {
+  return text
+    .replace(/\r(?=\n)/g, '')
+    .replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (character) => {
+      const code = character.charCodeAt(0).toString(16);
+      return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`;
+    });
+}
+
+export function safeLine(text: string): string {
+  return safe(text).replace(/\s*[\n\t]\s*/g, ' ');
+}
+
+export function shortId({ id }: { id: string }): string {
+  return id.slice(0, 8);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** As a shell would need it, for a command that people may copy. */
+export function shellWord(word: string): string {
+  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function commandOf({ command }: Status): string {
+  return command
+    .map((word, index) => shellWord(index === 0 && path.isAbsolute(word) ? path.basename(word) : word))
+    .join(' ');
+}
+
+/** The values that a sweep's row gave the unit. */
+export function rowOf({ meta }: { meta: unknown }): [string, string][] {
+  const row = (meta as { sweepRow?: unknown } | null)?.sweepRow;
+  return row && typeof row === 'object' ? Object.entries(row).map(([column, value]) => [column, String(value)]) : [];
+}
+
+/** The key, unless a sweep made it up. */
+export function chosenKey({ key }: Status): string | undefined {
+  return key === null || /^[0-9a-f]{32}-\d+$/.test(key) ? undefined : key;
+}
+
+/** What tells this unit from its fellows. */
+export function labelOf(status: Status): string {
+  const row = rowOf(status).map(([column, value]) => `${column}=${shellWord(value)}`);
+  return chosenKey(status) ?? (row.join(' ') || commandOf(status));
+}
+
+export function stateWord(status: Status): string {
+  if (status.state !== 'finished') return status.phase ?? status.state;
+  return hasFailed(status) ? 'failed' : 'ok';
+}
+
+/** A few words on where the unit stands, beyond its state. */
+export function noteOf({ result, reason, progress, state }: Status): string {
+  if (result?.signal) return `signal ${result.signal}`;
+  if (result?.exitCode) return `exit ${result.exitCode}`;
+  if (result && !result.ok) return `no ${result.missingOutputs.join(', ')}`;
+  return reason ?? (progress !== null && state !== 'finished' ? `${Math.floor(progress * 100)}%` : '');
+}
+
+export function summaryOf(counts: Counts): string {
+  const parts = { ...counts, failed: counts.failed - counts.aborted };
+  const order = [
+    'ok',
+    'failed',
+    'aborted',
+    'held',
+    'suspended',
+    'suspending',
+    'executing',
+    'queued',
+    'submitting',
+    'ready',
+    'unknown',
+  ] as const;
+  const some = order.filter((word) => parts[word] > 0).map((word) => `${parts[word]} ${word}`);
+  return `${plural(counts.total, 'unit')}${some.length > 0 ? `: ${some.join(', ')}` : ''}`;
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 90) return `${Math.round(seconds)} s`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172_800 ? `${(seconds / 3600).toFixed(1)} h` : `${Math.round(seconds / 86_400)} d`;
+}
+
+export function since(time: string): string {
+  return duration(Math.max(0, Date.now() - Date.parse(time)) / 1000);
+}
+
+/** Relative to the current directory, if it is below that. */
+export function nearPath(file: string): string {
+  const relative = path.relative('.', file);
+  return relative.startsWith('..') ? file : relative || '.';
+}
+
+export function sentence(text: string): string {
+  return /[.!?]$/.test(text.trim()) ? text.trim() : `${text.trim()}.`;
+}

@@ -1,0 +1,102 @@
+// Keeps people informed while a command waits for units.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Counts, countStatuses, isSettled, type Master, type Status, type WorkUnit } from '../index.js';
+import type { Output } from './output/output.js';
+import { duration, shortId } from './output/text.js';
+
+const PLAIN_LINE_MS = 5000;
+// Asking why a job is idle makes the tools fetch every slot of the pool, so it is done ever more rarely.
+const FIRST_CHECK_MS = 2000;
+const LONGEST_CHECK_MS = 300_000;
+const CHECKED_AT_ONCE = 3;
+
+/** Runs until the signal aborts, and never rejects. */
+export async function reportProgress(
+  out: Output,
+  master: Master,
+  units: WorkUnit[],
+  signal: AbortSignal,
+): Promise<void> {
+  const statuses = new Map<string, Status>();
+  const follow = async (): Promise<void> => {
+    for await (const status of master.watch({ units, signal })) statuses.set(status.id, status);
+  };
+  const counting = units.length > 1 && !out.json;
+  await Promise.allSettled([
+    follow(),
+    counting && showCounts(out, statuses, units.length, signal),
+    warnOfHopeless(out, units, statuses, signal),
+  ]);
+  out.endProgress();
+}
+
+async function showCounts(
+  out: Output,
+  statuses: Map<string, Status>,
+  total: number,
+  signal: AbortSignal,
+): Promise<void> {
+  let first: { at: number; settled: number } | undefined;
+  let last = { at: 0, text: '' };
+  for (;;) {
+    await sleep(100 + total / 20, undefined, { signal });
+    if (statuses.size < total) continue;
+    const settled = [...statuses.values()].filter(isSettled).length;
+    first ??= { at: Date.now(), settled };
+    const text = countsLine(countStatuses(statuses.values()));
+    const left =
+      settled - first.settled < 2
+        ? ''
+        : `; about ${duration((((Date.now() - first.at) / 1000) * (total - settled)) / (settled - first.settled))} left`;
+    if ((await out.progress(text + left)) || text === last.text || Date.now() - last.at < PLAIN_LINE_MS) continue;
+    out.say(text + left);
+    last = { at: Date.now(), text };
+  }
+}
+
+function countsLine({ ok, total, failed, executing, suspending, queued, submitting, held, suspended }: Counts): string {
+  const parts = Object.entries({
+    failed,
+    executing: executing + suspending,
+    queued: queued + submitting,
+    held,
+    suspended,
+  });
+  return [
+    `${ok}/${total} done`,
+    ...parts.filter(([, count]) => count > 0).map(([word, count]) => `${count} ${word}`),
+  ].join(', ');
+}
+
+async function warnOfHopeless(
+  out: Output,
+  units: WorkUnit[],
+  statuses: Map<string, Status>,
+  signal: AbortSignal,
+): Promise<void> {
+  const checked = new Set<string>();
+  const said = new Set<string>();
+  let pause = FIRST_CHECK_MS;
+  let dueAt = 0;
+  let idle = false;
+  for (;;) {
+    await sleep(FIRST_CHECK_MS, undefined, { signal });
+    // When the last job that could run has ended, those that are left are suspect.
+    const wasIdle: boolean = idle;
+    idle = ![...statuses.values()].some(({ phase }) => phase === 'executing');
+    if (Date.now() < dueAt && !(idle && !wasIdle)) continue;
+    const queued = units.filter(({ id }) => statuses.get(id)?.phase === 'queued');
+    if (queued.every(({ id }) => checked.has(id))) checked.clear();
+    for (const unit of queued.filter(({ id }) => !checked.has(id)).slice(0, idle ? CHECKED_AT_ONCE : 1)) {
+      checked.add(unit.id);
+      const obstacle = await unit.explain({ signal }).catch(() => null);
+      if (!obstacle?.hopeless || said.has(obstacle.text)) continue;
+      said.add(obstacle.text);
+      out.warn(
+        `${shortId(unit)}: ${obstacle.text} Still waiting, in case the pool changes. To give up: dcapi cancel ${shortId(unit)}`,
+      );
+    }
+    pause = Math.min(pause * 2, LONGEST_CHECK_MS);
+    dueAt = Date.now() + pause;
+  }
+}

@@ -1,0 +1,97 @@
+// Waits for units and tells how they ended: the second half of `run`, `wait` and `--wait`.
+import { countStatuses, DcapiError, hasFailed, isSettled, type Status, type WorkUnit } from '../index.js';
+import { collect } from './collect.js';
+import { Exit } from './exit.js';
+import { labelOf, safeLine, sentence, shellWord, shortId, stateWord, summaryOf } from './output/text.js';
+import { reportProgress } from './progress.js';
+import type { Selected } from './select.js';
+import type { Session } from './session.js';
+
+const TROUBLES_LISTED = 10;
+
+export interface SettleOptions {
+  collect?: string | undefined;
+  /** Passes on a single unit's output while it runs, and resolves when the unit is settled. */
+  passOn?: (() => Promise<void>) | undefined;
+  /** Whether the same command again would find the same units. */
+  repeatable?: boolean;
+}
+
+export async function settle(session: Session, units: WorkUnit[], options: SettleOptions = {}): Promise<void> {
+  const { out } = session;
+  const done = new AbortController();
+  const progress = reportProgress(out, await session.master(), units, done.signal);
+  let settled: Selected[];
+  try {
+    await options.passOn?.();
+    settled = await allSettled(session, units);
+  } catch (error) {
+    done.abort();
+    await progress;
+    if (!session.signal.aborted) throw error;
+    if (out.json)
+      for (const unit of units)
+        await unit.status().then(
+          (status) => out.status(status),
+          () => {},
+        );
+    session.report(error);
+    return out.say(howToReturn(units, options.repeatable ?? false));
+  }
+  done.abort();
+  await progress;
+
+  const statuses = settled.map(({ status }) => status);
+  if (out.json || !(options.passOn || process.stdout.isTTY)) for (const status of statuses) out.status(status);
+  const troubled = statuses.filter(({ result }) => !result?.ok);
+  for (const status of troubled.slice(0, TROUBLES_LISTED)) out.say(troubleOf(status, !options.passOn));
+  if (troubled.length > TROUBLES_LISTED) out.say(`… and ${troubled.length - TROUBLES_LISTED} more.`);
+  if (!options.passOn) out.say(`${summaryOf(countStatuses(statuses))}.`);
+  if (options.collect !== undefined) await collect(session, settled, options.collect);
+  if (troubled.length > 0) out.say(`For causes and what to do: dcapi why ${selectorOf(units) ?? ''}`.trim());
+  for (const status of troubled)
+    session.exit(hasFailed(status) || status.state === 'unknown' ? Exit.failed : Exit.stopped);
+}
+
+/** A unit that was held or suspended may be on its way again by the time the last one is settled. */
+async function allSettled(session: Session, units: WorkUnit[]): Promise<Selected[]> {
+  const left = new Set(units);
+  const unlessGone = async (unit: WorkUnit, status: Promise<Status>): Promise<Selected[]> => {
+    try {
+      return [{ unit, status: await status }];
+    } catch (error) {
+      if (!(error instanceof DcapiError && error.code === 'NOT_FOUND')) throw error;
+      session.report(error, unit);
+      left.delete(unit);
+      return [];
+    }
+  };
+  for (;;) {
+    const now: Selected[] = [];
+    for (const unit of left) now.push(...(await unlessGone(unit, unit.status())));
+    const moving = now.filter(({ status }) => !isSettled(status));
+    if (moving.length === 0) return now;
+    await Promise.all(moving.map(({ unit }) => unlessGone(unit, unit.wait({ signal: session.signal }))));
+  }
+}
+
+function troubleOf(status: Status, withStderr: boolean): string {
+  const lastWords = withStderr ? status.result?.stderrTail?.trim().split('\n').at(-1) : undefined;
+  const which = withStderr ? `${shortId(status)} (${safeLine(labelOf(status)).slice(0, 40)})` : shortId(status);
+  const head = `${which} ${hasFailed(status) ? '' : 'is '}${stateWord(status)}${status.reason ? `: ${status.reason}` : ''}`;
+  return lastWords ? `${sentence(head)}\n  ${lastWords.slice(0, 200)}` : sentence(head);
+}
+
+/** The shortest way to name these units on a command line, if there is one. */
+function selectorOf(units: WorkUnit[]): string | undefined {
+  const tag = units[0]?.tag;
+  if (units.length <= 3) return units.map(shortId).join(' ');
+  return tag !== undefined && units.every((unit) => unit.tag === tag) ? `--tag ${shellWord(tag)}` : undefined;
+}
+
+function howToReturn(units: WorkUnit[], repeatable: boolean): string {
+  const selector = selectorOf(units);
+  const back = repeatable && units.length > 1 ? 'run the same command again' : `dcapi wait ${selector ?? ''}`;
+  const cancel = selector ?? '--all, which takes every unit here';
+  return `${units.length === 1 ? 'The job is' : 'The jobs are'} still running.\n  To come back: ${back.trim()}\n  To cancel: dcapi cancel ${cancel}`;
+}
