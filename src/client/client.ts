@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { checkMessage, letters, lettersSaying, openBox, post, postFile, readLetter } from '../box/box.js';
@@ -147,7 +148,7 @@ export class Client {
   }
 
   #temporary(): string {
-    return `${this.dir}/_dcapi_creating.${process.pid}`;
+    return `${this.dir}/_dcapi_creating.${randomUUID()}`;
   }
 
   #note(name: string, text: string): void {

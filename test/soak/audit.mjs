@@ -1,0 +1,68 @@
+// Compares what the jobs and the loops recorded with what the units say in the end.
+import fs from 'node:fs';
+
+export async function audit(master, ledger, expected) {
+  const rows = (file) =>
+    fs
+      .readFileSync(`${ledger}/${file}`, 'utf8')
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => line.split(' '));
+  const faults = rows('faults').map((words) => words.join(' '));
+  const figures = { attempts: 0, suspensions: 0, starts: 0, restarts: 0, events: 0, repeatedBeforeAck: 0 };
+  const units = new Map();
+  for (const unit of await master.list()) units.set(unit.key, { ...(await unit.status()), ...(await unit.details()) });
+  if (units.size !== expected) faults.push(`there are ${units.size} units, not ${expected}`);
+
+  const handled = new Map();
+  const acknowledged = new Set();
+  for (const [verb, id, key, type, text] of rows('events')) {
+    if (verb === 'acknowledged') acknowledged.add(id);
+    else if (acknowledged.has(id)) faults.push(`repeated after its acknowledgement: ${id}`);
+    else if (handled.has(id)) figures.repeatedBeforeAck += 1;
+    else handled.set(id, `${key} ${type} ${text}`);
+  }
+  figures.events = handled.size;
+  const times = new Map();
+  for (const event of handled.values()) times.set(event, (times.get(event) ?? 0) + 1);
+  for (const [event, count] of times)
+    if (count > 1 && !event.includes(' held ')) faults.push(`delivered under ${count} ids: ${event}`);
+
+  const started = new Set();
+  const lastRun = new Map();
+  const jobs = rows('jobs');
+  for (const [verb, , what] of jobs) if (verb === 'sent') lastRun.set(what.split('/')[0], what.split('/')[1]);
+  for (const [verb, key, what, other] of jobs) {
+    const [job, pid] = what.split('/');
+    const attempt = units.get(key)?.attempts.find(({ jobId }) => jobId === job);
+    if (verb === 'overlap' && other !== job) faults.push(`two jobs alive at once: ${job} and ${other} of ${key}`);
+    if (verb === 'start' && !attempt) faults.push(`released twice: job ${job} of ${key} ran, and is no attempt's job`);
+    if (verb === 'start') figures[started.has(job) ? 'restarts' : 'starts'] += 1;
+    if (verb === 'start' && started.has(job) && attempt?.backend === 'local')
+      faults.push(`job ${job} of ${key} started twice`);
+    if (verb === 'start') started.add(job);
+    // A sandbox that is killed while the schedd is down takes its last letters with it.
+    const sandboxLost = attempt?.transfer && (attempt.state === 'aborted' || lastRun.get(job) !== pid);
+    if (verb === 'sent' && !times.has(`${key} message ${what}`) && !sandboxLost)
+      faults.push(`message lost: ${key} ${what}`);
+  }
+
+  for (const [key, { state, result, attempts }] of units) {
+    figures.attempts += attempts.length;
+    figures.suspensions += attempts.filter((attempt) => attempt.state === 'suspended').length;
+    if (state !== 'finished' && state !== 'aborted') faults.push(`${key} is ${state}`);
+    else if (!times.has(`${key} ${result ? 'result' : 'aborted'} -`))
+      faults.push(`the end of ${key} was never delivered`);
+    if (result?.ok && fs.readFileSync(result.outputs.out, 'utf8') !== `${key}\n`)
+      faults.push(`${key} is ok with a wrong output`);
+    if (result && result.ok !== (Number(key.slice(1)) % 11 !== 0))
+      faults.push(`${key} has the wrong result: ${JSON.stringify(result)}`);
+    const odd = attempts.find(({ reason }) => /removed from the queue|rejected/.test(reason ?? ''));
+    if (odd) faults.push(`${key}: ${odd.reason}`);
+  }
+  for (const [key, verdict] of rows('verdicts')) {
+    const { state, result } = units.get(key) ?? {};
+    if (verdict !== `${state}/${result?.ok ?? null}`) faults.push(`the verdict of ${key} changed from ${verdict}`);
+  }
+  return { faults, figures };
+}

@@ -1,0 +1,28 @@
+// npm run soak -- [--where local,condor,transfer] [--units N] [--kills N] [--seed N] [--break hold|ack]
+// With SOAK_KEEP=DIR, the files of a run that finds faults are copied there.
+import { parseArgs } from 'node:util';
+import { soak } from './soak.mjs';
+
+const defaults = { where: 'local,condor', units: '2000', kills: '200', seed: '1', break: '' };
+const { values } = parseArgs({
+  options: Object.fromEntries(
+    Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),
+  ),
+});
+
+for (const where of values.where.split(',')) {
+  const { faults, figures } = await soak({
+    where,
+    units: Number(values.units),
+    kills: Number(values.kills),
+    seed: values.seed,
+    broken: values.break,
+  });
+  console.log(
+    `${where}: ${faults.length} faults; ${Object.entries(figures)
+      .map((pair) => pair.join(' '))
+      .join(', ')}`,
+  );
+  for (const fault of faults.slice(0, 20)) console.log(`  ${fault}`);
+  if (faults.length > 0) process.exitCode = 1;
+}

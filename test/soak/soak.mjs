@@ -1,0 +1,166 @@
+// Four loops work on one directory, each in a process of its own, while this one kills them, and the scheduler too.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Master } from '../../dist/index.js';
+import { daemonsOf, startPool } from '../pool/pool.mjs';
+import { audit } from './audit.mjs';
+import { random } from './random.mjs';
+
+const root = path.resolve(import.meta.dirname, '../..');
+const LOOPS = ['submit', 'poll', 'consume', 'meddle'];
+const VICTIMS = [...LOOPS, 'submit', 'consume'];
+
+/** Faults to put into a copy of the build, to show that the soak notices them. */
+const BREAKS = {
+  hold: [
+    ['backend/condor/condor.js', "{ key: 'hold', value: 'true' }", "{ key: 'hold', value: 'false' }"],
+    ['backend/local/local.js', "this.#queue.put('staged', `", "this.#queue.ring(); this.#queue.put('idle', `"],
+  ],
+  ack: [
+    ['workunit/events.js', 'export function acknowledge(record, eventId) {', '$& if (Math.random() < 0.1) return;'],
+  ],
+};
+
+function brokenBuild(dir, name) {
+  fs.cpSync(`${root}/dist`, `${dir}/dist`, { recursive: true });
+  fs.copyFileSync(`${root}/package.json`, `${dir}/package.json`);
+  fs.symlinkSync(`${root}/node_modules`, `${dir}/node_modules`);
+  for (const [file, from, to] of BREAKS[name]) {
+    const code = fs.readFileSync(`${dir}/dist/${file}`, 'utf8');
+    if (!code.includes(from)) throw new Error(`${file} no longer has ${from}`);
+    fs.writeFileSync(`${dir}/dist/${file}`, code.replace(from, to));
+  }
+  return `${dir}/dist/index.js`;
+}
+
+/** The runner's pid is in its lease. */
+function localRunners(instance) {
+  const dir = `${instance}/local/${os.hostname()}`;
+  const leases = fs.existsSync(dir) ? fs.readdirSync(dir).filter((name) => name.startsWith('runner.')) : [];
+  return leases.flatMap((name) => {
+    try {
+      const pid = Number.parseInt(fs.readFileSync(`${dir}/${name}`, 'utf8').split('_')[1], 10);
+      return fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').startsWith(`dcapi-runner ${path.dirname(instance)}`)
+        ? [pid]
+        : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** `where` is local, condor or transfer. Resolves with the faults found, and figures. */
+export async function soak({ where, units, kills, seed = 1, broken, minutes = 30 }) {
+  const began = Date.now();
+  const signal = AbortSignal.timeout(minutes * 60_000);
+  const next = random(seed);
+  const ledger = fs.realpathSync(fs.mkdtempSync(`${os.tmpdir()}/dcapi-soak-`));
+  const pool = where === 'local' ? undefined : await startPool({ transfer: where === 'transfer' });
+  const work = pool?.work ?? `${ledger}/work`;
+  const config = `${ledger}/dcapi.conf`;
+  const settings = {
+    WorkingDirectory: work,
+    Backend: pool ? 'condor' : 'local',
+    InstanceUUID: 'soak',
+    LocalSlots: 8,
+    SubmitRetrySleepTime: 0.3,
+    ReconcileInterval: 3,
+  };
+  fs.writeFileSync(
+    config,
+    `[Master]\n${Object.entries(settings)
+      .map((pair) => pair.join(' = '))
+      .join('\n')}\n`,
+  );
+  fs.mkdirSync(`${ledger}/alive`);
+  for (const file of ['allowed', 'submitted', 'jobs', 'events', 'verdicts', 'faults'])
+    fs.writeFileSync(`${ledger}/${file}`, '');
+  const before = { ...process.env };
+  Object.assign(process.env, pool?.env);
+  const build = broken ? brokenBuild(ledger, broken) : `${root}/dist/index.js`;
+  const env = {
+    ...process.env,
+    NODE_EXTRA_CA_CERTS: undefined,
+    DCAPI_CONFIG: config,
+    SOAK_LEDGER: ledger,
+    SOAK_BUILD: build,
+  };
+
+  const children = new Map();
+  const start = (name) => {
+    const child = spawn(process.execPath, [`${import.meta.dirname}/loops.mjs`, name, String(next())], { env });
+    let stderr = '';
+    child.stdout.resume();
+    child.stderr.on('data', (text) => {
+      stderr += text;
+    });
+    const closed = once(child, 'close').then(
+      ([code]) => code && fs.appendFileSync(`${ledger}/faults`, `${name} died: ${stderr.replaceAll('\n', ' ')}\n`),
+    );
+    children.set(name, { child, closed });
+  };
+  const kill = async (name) => {
+    children.get(name)?.child.kill('SIGKILL');
+    await children.get(name)?.closed;
+    children.delete(name);
+  };
+  const master = await Master.open(config);
+  const until = async (condition) => {
+    while (!(await condition())) await sleep(250, undefined, { signal });
+  };
+  const submitted = () => Number(fs.readFileSync(`${ledger}/submitted`, 'utf8').trim().split('\n').at(-1));
+  let schedulerKills = 0;
+  try {
+    LOOPS.forEach(start);
+    for (let done = 1; done <= kills; done += 1) {
+      const victim = VICTIMS[Math.floor(next() * VICTIMS.length)];
+      const busy = Promise.race([once(children.get(victim).child.stdout, 'data'), sleep(1500)]);
+      fs.appendFileSync(`${ledger}/allowed`, `${Math.ceil((units * done) / kills)}\n`);
+      await busy;
+      await sleep(next() ** 2 * 400);
+      await kill(victim);
+      start(victim);
+      for (const pid of done % 20 !== 8 ? [] : pool ? daemonsOf(pool, 'condor_schedd') : localRunners(master.dir)) {
+        process.kill(pid, 'SIGKILL');
+        schedulerKills += 1;
+      }
+      // The kills keep step with the work, so that they fall on all of it.
+      await until(() => submitted() >= (units * (done - 3)) / kills);
+      await sleep(300);
+    }
+    await until(() => submitted() >= units);
+    for (const name of ['submit', 'meddle']) await kill(name);
+    await until(async () => {
+      for (const unit of await master.list({ state: 'suspended' })) await unit.resume({ signal });
+      const { finished, aborted, held } = await master.counts();
+      return finished + aborted + held >= units;
+    });
+    await until(async () => (await master.pending()).length === 0);
+    for (const name of LOOPS) await kill(name);
+    await master.process({}, { signal });
+    const { faults, figures } = await audit(master, ledger, units);
+    const deadline = Date.now() + 30_000;
+    await until(async () => (await master.setup()).queued === 0 || Date.now() > deadline);
+    if ((await master.setup()).queued > 0) faults.push('the queue is not empty');
+    const { ok, failed, aborted } = await master.counts();
+    const seconds = Math.round((Date.now() - began) / 1000);
+    if (faults.length > 0 && process.env.SOAK_KEEP)
+      for (const dir of [ledger, work])
+        fs.cpSync(dir, `${process.env.SOAK_KEEP}/${path.basename(dir)}`, { recursive: true });
+    return {
+      faults,
+      figures: { units, kills, schedulerKills, ok, failed: failed - aborted, aborted, ...figures, seconds },
+    };
+  } finally {
+    for (const name of LOOPS) await kill(name);
+    await master.close();
+    await pool?.stop();
+    for (const name of Object.keys(pool?.env ?? {})) delete process.env[name];
+    Object.assign(process.env, before);
+    fs.rmSync(ledger, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
