@@ -1,0 +1,73 @@
+import { expect } from 'vitest';
+import { Config } from '../../dist/config/config.js';
+import { KEYS } from '../../dist/config/keys.js';
+import { clientSettings } from '../../dist/workunit/client-settings.js';
+import { read, root, sh, test } from '../support/workspace.ts';
+
+const parse = (ws, text) => new Config({ config: ws.write('x.conf', text) });
+
+test.for(['A;B # c', '"quoted"', "'", 'back\\slash\\', 'true', 'null', 'a=b', '100%', '[x]', ''])(
+  'the value %j stays as written',
+  (value, { ws }) => {
+    expect(parse(ws, `[Master]\nSome key = ${value}\n`).get('Some key')).toBe(value);
+  },
+);
+
+test('a BOM, CRLF, blanks and other letter case change nothing', ({ ws }) => {
+  const config = parse(
+    ws,
+    '\ufeff# c\r\n\r\n [MASTER] \r\nbackend=LOCAL \r\n\tSubmitRetry = 1 \r\n[client-App.v2]\r\nLEAVEFILES = Yes\t\r\n',
+  );
+  expect([
+    config.setting('Backend'),
+    config.setting('SubmitRetry'),
+    config.setting('LeaveFiles', 'App.v2'),
+    config.warnings,
+  ]).toEqual(['local', 1, true, []]);
+});
+
+test('each client falls back to [Master] by itself, and the last duplicate wins', ({ ws }) => {
+  const config = parse(ws, '[Master]\nN = 1\n[Client-a]\nN = 2\n[Master]\nN = 3 kb\nOn = on\n');
+  expect([
+    config.getNumber('N', 'a'),
+    config.getNumber('N', 'b'),
+    config.getBoolean('On', 'a'),
+    config.get('none'),
+  ]).toEqual([2, 3072, true, undefined]);
+  expect(() => config.getNumber('On')).toThrow(/x\.conf:7: On must be a number/);
+});
+
+test.for([
+  ['[Master]\nSubmitRetry = many', /x\.conf:2: SubmitRetry must be a whole number/],
+  ['[Master]\n\njust words', /x\.conf:3: expected/],
+  ['Backend = local', /x\.conf:1: Backend stands before any group/],
+  ['[Master]\nBackend = slurm', /x\.conf:2: Backend must be condor or local/],
+  ['[Master]\nInstanceUUID = ../up', /x\.conf:2: InstanceUUID/],
+  ['[Master', /x\.conf:1/],
+])('%j is an error with file and line', ([text, message], { ws }) => {
+  expect(() => parse(ws, text)).toThrow(message);
+});
+
+test('a near miss of a key or an option is reported', ({ ws }) => {
+  expect(parse(ws, '[Master]\nWorkingDirectroy = x\nSeed = 1').warnings).toEqual([
+    expect.stringMatching(/:2: .*Did you mean WorkingDirectory/),
+  ]);
+  expect(() => new Config({ bakend: 'local' })).toThrow('Did you mean backend?');
+});
+
+test('the example documents every key, with its default', ({ ws }) => {
+  const text = read(`${root}/dcapi.conf.example`);
+  const [plain, full] = [parse(ws, text), parse(ws, text.replace(/^#(?=\w+ = )/gm, ''))];
+  expect([plain.warnings, full.warnings, plain.getNumber('Seed')]).toEqual([[], [], 42]);
+  for (const [key, { fallback }] of Object.entries(KEYS)) {
+    expect(full.get(key, 'worker'), key).toBeDefined();
+    if (fallback !== undefined) expect(full.setting(key), key).toBe(fallback);
+  }
+  expect(clientSettings(full, 'worker').renamed).toEqual({});
+});
+
+test('LogLevel and LogFile give the master a log', async ({ ws }) => {
+  ws.configure('LogLevel = info\nLogFile = master.log');
+  await (await ws.open()).submit([sh('true')]);
+  expect(read(`${ws.dir}/master.log`)).toMatch(/^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \[Info\] Submitted test_/);
+});
