@@ -4,7 +4,8 @@ import type { UserLogEvent } from './event.js';
 
 const HEADER = /(\d{3}) \((-?\d+)\.(-?\d+)\.(-?\d+)\) ((?:\d{4}-\d\d-|\d\d\/)\d\d[ T]\d\d:\d\d):(\d\d(?:\.\d+)?)(Z?)/y;
 // An event ends at a line of three dots. One that was cut short by a crash ends at the next header, and is dropped.
-const BOUNDARY = /\n(?:\.\.\.[ \t\r]*\n|(?=\d{3} \(-?\d+\.))/g;
+// As for HTCondor's own reader, the last line needs no line feed.
+const BOUNDARY = /\n(?:\.\.\.[ \t\r]*(?:\n|$)|(?=\d{3} \(-?\d+\.))/g;
 const BLANKS = /[\s\0]*/y;
 const OTHER_FORMAT = /^\s*(?:(<c>|<\?xml)|[[{]\s*["{])/;
 const LONGEST_EVENT = 2 ** 22;

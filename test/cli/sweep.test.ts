@@ -23,7 +23,7 @@ describe.concurrent('sweeps', () => {
   });
 
   test.for([
-    ['id,nmae\n1,a', /no column "name".*Did you mean nmae/],
+    ['id,names\n1,a', /no column "name".*Did you mean names/],
     ['id,name\n1,a\n2,b,c', /table:3: this row has 3 values/],
     ['id,name\n1,a\n2', /table:3: this row has no value/],
     ['id,name\n1,"a\n2,b', /Quote Not Closed/],

@@ -1,5 +1,6 @@
 // Compares what the jobs and the loops recorded with what the units say in the end.
 import fs from 'node:fs';
+import { parseUserLog } from '../../dist/userlog/index.js';
 
 export async function audit(master, ledger, expected) {
   const rows = (file) =>
@@ -29,11 +30,8 @@ export async function audit(master, ledger, expected) {
     if (count > 1 && !event.includes(' held ')) faults.push(`delivered under ${count} ids: ${event}`);
 
   const started = new Set();
-  const lastRun = new Map();
-  const jobs = rows('jobs');
-  for (const [verb, , what] of jobs) if (verb === 'sent') lastRun.set(what.split('/')[0], what.split('/')[1]);
-  for (const [verb, key, what, other] of jobs) {
-    const [job, pid] = what.split('/');
+  for (const [verb, key, what, other] of rows('jobs')) {
+    const [job] = what.split('/');
     const attempt = units.get(key)?.attempts.find(({ jobId }) => jobId === job);
     if (verb === 'overlap' && other !== job) faults.push(`two jobs alive at once: ${job} and ${other} of ${key}`);
     if (verb === 'start' && !attempt) faults.push(`released twice: job ${job} of ${key} ran, and is no attempt's job`);
@@ -41,9 +39,7 @@ export async function audit(master, ledger, expected) {
     if (verb === 'start' && started.has(job) && attempt?.backend === 'local')
       faults.push(`job ${job} of ${key} started twice`);
     if (verb === 'start') started.add(job);
-    // A sandbox that is killed while the schedd is down takes its last letters with it.
-    const sandboxLost = attempt?.transfer && (attempt.state === 'aborted' || lastRun.get(job) !== pid);
-    if (verb === 'sent' && !times.has(`${key} message ${what}`) && !sandboxLost)
+    if (verb === 'sent' && !times.has(`${key} message ${what}`) && !lostSandbox(units.get(key), attempt))
       faults.push(`message lost: ${key} ${what}`);
   }
 
@@ -65,4 +61,13 @@ export async function audit(master, ledger, expected) {
     if (verdict !== `${state}/${result?.ok ?? null}`) faults.push(`the verdict of ${key} changed from ${verdict}`);
   }
   return { faults, figures };
+}
+
+/** A job that is killed while the schedd is down, or that the schedd cannot reconnect to, takes its last letters with it. */
+function lostSandbox(unit, attempt) {
+  if (!attempt?.transfer) return false;
+  const events = parseUserLog(fs.readFileSync(`${unit.dir}/_dcapi_internal_log.txt`, 'utf8'));
+  const had = (wanted) =>
+    events.some(({ code, cluster, proc }) => code === wanted && `${cluster}.${proc}` === attempt.jobId);
+  return had(24) || (had(22) && had(9));
 }

@@ -1,8 +1,9 @@
+import fs from 'node:fs';
 import { execa } from 'execa';
 import { expect } from 'vitest';
 import { daemonsOf } from '../pool/pool.mjs';
 import { withOwnPool } from '../support/own-pool.ts';
-import { compileCounter, drain, lines, poll, read, sh } from '../support/workspace.ts';
+import { bin, compileCounter, drain, lines, poll, read, sh } from '../support/workspace.ts';
 
 const test = withOwnPool({ transfer: true });
 
@@ -51,6 +52,18 @@ test('the relay rides out a schedd restart', async ({ ws, pool, master }) => {
   await poll(async () => (await unit.pending()).map(({ text }) => text)).toContain('got meanwhile');
   await goesOn();
   expect(await finish()).toMatchObject({ result: { ok: true, usage: { starts: 1 } }, others: ['got meanwhile'] });
+});
+
+test('empty and large files cross while the job runs, and the connection stays whole', async ({ ws, master }) => {
+  const client = `${process.execPath} ${bin} client`;
+  const script = `: >none; seq 3000000 >big; ${client} send ''; ${client} subresult none none; ${client} subresult big big`;
+  const [unit] = await master.submit([sh(`${script}; ${ws.atGate}`)]);
+  await poll(() => unit.pending()).toHaveLength(3);
+  const [message, none, big] = await unit.pending();
+  expect([message.text, fs.statSync(none.path).size, lines(read(big.path)).length]).toEqual(['', 0, 3_000_000]);
+  ws.openGate();
+  await unit.wait();
+  expect(read(`${unit.dir}/_dcapi_internal_log.txt`)).not.toMatch(/^022 /m);
 });
 
 test('HTCondor fetches an input that is a URL', async ({ ws, master }) => {

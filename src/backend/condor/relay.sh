@@ -66,15 +66,26 @@ connect() {
 
 make_dir() { chirp mkdir "$1" 448 || ((reply == -4)); }
 
-# Not putfile: one that fails, or is empty, breaks the starter's connection to the shadow.
+# Sends the next $1 bytes of standard input, after a request that announced them.
+send_bytes() { head -c "$1" >&3 && answer && ((reply == $1)) || hang_up; }
+
+# `open` kills the starter, and so the job, if the shadow is away. `putfile` does not, but it breaks the connection to
+# the shadow if it is empty, and both daemons hold all its bytes in memory. So `open` is only for a large file, right
+# after a `putfile` has shown that the shadow is there.
 put() {
-  local left piece fd mode=420
+  local left piece fd mode=420 most=16777216
   left=$(stat -Lc %s -- "$1") || return
   [[ -x $1 ]] && mode=493
+  if ((left > 0 && left <= most)); then
+    chirp putfile "$2" "$mode" "$left" && send_bytes "$left" <"$1"
+    return
+  fi
+  chirp putfile "$2" "$mode" 1 && send_bytes 1 </dev/zero && chirp truncate "$2" 0 || return
+  ((left > 0)) || return 0
   chirp open "$2" wct "$mode" && fd=$reply && read -r -t 60 -u 3 _ || return
   while ((left > 0)); do
-    piece=$((left < 4194304 ? left : 4194304))
-    printf 'write %d %d\n' "$fd" "$piece" >&3 && head -c "$piece" >&3 && answer && ((reply == piece)) || hang_up || return
+    piece=$((left < most ? left : most))
+    printf 'write %d %d\n' "$fd" "$piece" >&3 && send_bytes "$piece" || return
     left=$((left - piece))
   done <"$1"
   chirp close "$fd"

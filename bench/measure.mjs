@@ -1,0 +1,45 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import { execa } from 'execa';
+
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
+export const perSecond = (count, seconds) => `${Math.round(count / seconds).toLocaleString('en')}/s`;
+
+export async function seconds(work) {
+  const began = performance.now();
+  await work();
+  return (performance.now() - began) / 1000;
+}
+
+/** Lets the contenders take turns, and gives the median of each one's figures. */
+export async function inTurns(rounds, contenders) {
+  const figures = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
+  for (let round = 0; round < rounds; round += 1) {
+    for (const [name, measure] of Object.entries(contenders)) figures[name].push(await measure());
+  }
+  return Object.fromEntries(Object.entries(figures).map(([name, values]) => [name, median(values)]));
+}
+
+export async function inFolder(work) {
+  const dir = fs.realpathSync(fs.mkdtempSync(`${os.tmpdir()}/dcapi-bench-`));
+  // So that no contender pays for writing out what the last one left.
+  await execa('sync', ['-f', dir]);
+  try {
+    return await work(dir);
+  } finally {
+    fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+export const NO_BINDINGS = 'bindings skipped: BENCH_PYTHON (default python3) cannot import htcondor2';
+
+/** The seconds that a task of bindings.py took, or undefined without the bindings. */
+export async function bindings(...args) {
+  const python = process.env.BENCH_PYTHON ?? 'python3';
+  if ((await execa(python, ['-c', 'import htcondor2'], { reject: false })).failed) return undefined;
+  // HTCondor takes no jobs from root.
+  const [command, ...rest] =
+    process.getuid() === 0 ? ['unshare', '--map-user=daemon', '--map-group=daemon', python] : [python];
+  return Number((await execa(command, [...rest, `${import.meta.dirname}/bindings.py`, ...args])).stdout);
+}

@@ -1,0 +1,44 @@
+// scale.mjs DIR COUNT STEP: one step on an instance of COUNT units, in a process of its own. Prints its figures.
+import fs from 'node:fs';
+import { Master } from 'dcapi';
+import { seconds } from './measure.mjs';
+
+const [workingDirectory, count, step] = process.argv.slice(2);
+let master;
+let [files, watches] = [0, 0];
+const open = () => Master.open({ workingDirectory, backend: 'local', instanceUUID: 'bench' });
+const expectAll = (found) => {
+  if (found !== Number(count)) throw new Error(`${step} found ${found} units`);
+};
+function countHandles() {
+  const fds = fs.readdirSync('/proc/self/fdinfo');
+  const info = (fd) =>
+    fs.existsSync(`/proc/self/fdinfo/${fd}`)
+      ? fs.promises.readFile(`/proc/self/fdinfo/${fd}`, 'utf8').catch(() => '')
+      : '';
+  files = Math.max(files, fds.length);
+  return Promise.all(fds.map(info)).then((texts) => {
+    watches = Math.max(watches, texts.join().match(/^inotify/gm)?.length ?? 0);
+  });
+}
+
+const steps = {
+  async create() {
+    for (let n = 0; n < count; n += 1)
+      await master.create({ key: `k${n}`, executable: '/bin/true', inputs: { in: { text: `${n}` } } });
+  },
+  reopen: async () => expectAll((await master.process({ result() {} })).total),
+  list: async () => expectAll((await master.list()).length),
+  count: async () => expectAll((await master.counts()).total),
+  destroy: async () => expectAll((await Promise.all((await master.list()).map((unit) => unit.destroy()))).length),
+};
+
+const timer = setInterval(countHandles, 250);
+const took = await seconds(async () => {
+  master = await open();
+  await steps[step]();
+  await countHandles();
+  await master.close();
+});
+clearInterval(timer);
+console.log(JSON.stringify({ took, megabytes: process.resourceUsage().maxRSS / 1024, files, watches }));
