@@ -48,7 +48,7 @@ export async function settle(session: Session, units: WorkUnit[], options: Settl
   if (troubled.length > TROUBLES_LISTED) out.say(`… and ${troubled.length - TROUBLES_LISTED} more.`);
   if (!options.passOn) out.say(`${summaryOf(countStatuses(statuses))}.`);
   if (options.collect !== undefined) await collect(session, settled, options.collect);
-  if (troubled.length > 0) out.say(`For causes and what to do: dcapi why ${selectorOf(units) ?? ''}`.trim());
+  if (troubled.length > 0) out.say(`For causes and what to do: dcapi why ${selectorOf(troubled) ?? ''}`.trim());
   for (const status of troubled)
     session.exit(hasFailed(status) || status.state === 'unknown' ? Exit.failed : Exit.stopped);
 }
@@ -83,10 +83,10 @@ function troubleOf(status: Status, withStderr: boolean): string {
 }
 
 /** The shortest way to name these units on a command line, if there is one. */
-function selectorOf(units: WorkUnit[]): string | undefined {
+function selectorOf(units: (WorkUnit | Status)[]): string | undefined {
   const tag = units[0]?.tag;
   if (units.length <= 3) return units.map(shortId).join(' ');
-  return tag !== undefined && units.every((unit) => unit.tag === tag) ? `--tag ${shellWord(tag)}` : undefined;
+  return tag && units.every((unit) => unit.tag === tag) ? `--tag ${shellWord(tag)}` : undefined;
 }
 
 function howToReturn(units: WorkUnit[], repeatable: boolean): string {

@@ -32,7 +32,10 @@ export class Config {
     const file = config ?? (process.env.DCAPI_CONFIG || ['dcapi.conf', 'dc-api.conf'].find((name) => stat(name)));
     this.file = file === undefined ? undefined : path.resolve(file);
     this.dir = this.file ? path.dirname(this.file) : process.cwd();
-    for (const setting of this.file ? readSettings(this.file) : []) this.#add(setting, this.dir);
+    for (const setting of this.file ? readSettings(this.file) : []) {
+      checkLiteral(setting);
+      this.#add(setting, this.dir);
+    }
     for (const [key, value] of Object.entries(overrides)) {
       if (!ourKey(key)) {
         const options = Object.keys(KEYS).map((name) => name.replace(/^./, (first) => first.toLowerCase()));
@@ -107,4 +110,15 @@ export class Config {
       entries.set(setting.key, setting);
     }
   }
+}
+
+/** In this dialect quotes and trailing comments are data, which for one of our keys is never what was meant. */
+function checkLiteral({ key, value, source }: Setting): void {
+  const ours = ourKey(key);
+  const comment = / #(\s|$)|\t#/.test(value) || (ours !== 'SendCfgKeys' && /\s;(\s|$)/.test(value));
+  if (!ours || !(comment || /^(["']).*\1$/.test(value))) return;
+  const why = comment
+    ? 'a comment would be part of the value. Put it on a line of its own'
+    : 'the quotes would be part of the value. Leave them out';
+  throw new DcapiError('BAD_CONFIG', `${source}: in ${key}, ${why}.`);
 }

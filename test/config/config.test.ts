@@ -43,6 +43,8 @@ test.for([
   ['Backend = local', /x\.conf:1: Backend stands before any group/],
   ['[Master]\nBackend = slurm', /x\.conf:2: Backend must be condor or local/],
   ['[Master]\nInstanceUUID = ../up', /x\.conf:2: InstanceUUID/],
+  ['[Master]\nWorkingDirectory = /data  # checked', /x\.conf:2: .*a comment would be part/],
+  ['[Master]\nWorkingDirectory = "/data"', /x\.conf:2: .*quotes would be part/],
   ['[Master', /x\.conf:1/],
 ])('%j is an error with file and line', ([text, message], { ws }) => {
   expect(() => parse(ws, text)).toThrow(message);

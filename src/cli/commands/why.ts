@@ -1,7 +1,7 @@
 // Explains units that are not moving, or did not succeed, and says what to do.
 import { type Hold, hasFailed, type Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
-import { labelOf, nearPath, plural, safeLine, sentence, shortId } from '../output/text.js';
+import { labelOf, nearPath, plural, safeLine, sentence, shellWord, shortId } from '../output/text.js';
 import { type Selected, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
@@ -45,20 +45,29 @@ export async function why(session: Session, names: string[], options: Selectors)
   if (selected.length === 0 && names.length === 0)
     return out.tell(all.length > 0 ? 'Every unit has succeeded or is executing.' : 'There are no such units.');
   const groups = [...groupBy(explained, ({ why }) => why.text).values()];
-  if (groups.length > 0)
-    out.tell(
-      groups
-        .map((group) =>
-          paragraph(
-            group.map(({ status }) => status),
-            group[0]?.why,
-          ),
-        )
-        .join('\n\n'),
+  const paragraphs = groups.map((group) => {
+    const statuses = group.map(({ status }) => status);
+    return paragraph(
+      statuses,
+      group[0]?.why,
+      selectorOf(statuses, names.length > 0 || options.state ? [] : all, options.tag),
     );
+  });
+  if (paragraphs.length > 0) out.tell(paragraphs.join('\n\n'));
 }
 
-function paragraph(statuses: Status[], why: Explanation | undefined): string {
+/** A selector only if it takes these units and no others, since the advice may be to cancel them. */
+function selectorOf(statuses: Status[], all: Selected[], tag: string | undefined): string {
+  const kindOf = (status: Status): string =>
+    hasFailed(status) ? '--failed' : `--state ${status.phase ?? status.state}`;
+  const [first, second] = statuses;
+  if (!first || !second) return statuses.map(shortId).join();
+  const whole = all.filter(({ status }) => kindOf(status) === kindOf(first)).length === statuses.length;
+  if (whole) return `${kindOf(first)}${tag === undefined ? '' : ` --tag ${shellWord(tag)}`}`;
+  return statuses.length <= 3 ? statuses.map(shortId).join(' ') : 'ID…';
+}
+
+function paragraph(statuses: Status[], why: Explanation | undefined, selector: string): string {
   const [first] = statuses;
   if (!first || !why) return '';
   const lines =
@@ -74,8 +83,7 @@ function paragraph(statuses: Status[], why: Explanation | undefined): string {
     else if (tail.length > 0) lines.push('Its stderr ends:', ...tail.slice(-5).map((line) => `  ${line}`));
   }
   if (statuses.length > LISTED) lines.push(`  … and ${statuses.length - LISTED} more`);
-  const several = hasFailed(first) ? '--failed' : `--state ${first.phase ?? first.state}`;
-  if (why.advice) lines.push(why.advice.replaceAll('NAME', statuses.length === 1 ? shortId(first) : several));
+  if (why.advice) lines.push(why.advice.replaceAll('NAME', () => selector));
   return lines.join('\n');
 }
 

@@ -4,6 +4,7 @@ import { parse as parseJson, stringify } from 'lossless-json';
 import { messageOf } from '../../errors.js';
 import { badUsage } from '../exit.js';
 import { parseJsonLines, readInput, sourceName } from '../input.js';
+import { checkRows } from './odd-rows.js';
 
 export interface Table {
   source: string;
@@ -33,7 +34,8 @@ export async function readTable(file: string, wanted: string[]): Promise<Table> 
   const source = sourceName(file);
   if ((text.match(/\n/g)?.length ?? 0) > MAX_ROWS + PREAMBLE)
     badUsage(`${source} has more than ${MAX_ROWS} lines. Split it.`);
-  const table = /^\s*(\[\s*)?\{\s*["}]/.test(text) ? fromJson(text, file) : fromCsv(text, source, wanted);
+  const isJson = /\.(jsonl|ndjson)$/i.test(file) || /^\s*(\[\s*)?\{\s*["}]/.test(text);
+  const table = isJson ? fromJson(text, file) : fromCsv(text, source, wanted);
   return table.rows.length > 0
     ? table
     : badUsage(`${source} has no rows${table.columns.length > 0 ? ' below its header' : ''}.`);
@@ -74,16 +76,7 @@ function fromCsv(text: string, source: string, wanted: string[]): Table {
     return badUsage(`${source} cannot be read as a table: ${messageOf(error)}`);
   }
   const columns = cells.map((cell = '') => cell.trim().replace(/^"(.*)"$/, '$1'));
-  for (const row of rows) {
-    const at = `${source}:${row.line}`;
-    if (row.cells.slice(columns.length).some((cell) => cell?.trim())) {
-      badUsage(
-        `${at}: this row has ${row.cells.length} values, and the header has ${columns.length}. Quote a value that holds ${JSON.stringify(separator)}.`,
-      );
-    }
-    if (columns.length > 1 && row.cells.join() === cells.join())
-      badUsage(`${at}: this row repeats the header. Delete it.`);
-  }
+  checkRows({ source, columns, rows }, separator);
   return { source, columns, rows };
 }
 
