@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Master } from 'dcapi';
-import { parseUserLog } from 'dcapi/userlog';
+import { UserLogReader } from 'dcapi/userlog';
 import { execa } from 'execa';
 import { bindings, inFolder, inTurns, NO_BINDINGS, perSecond, seconds, times } from './measure.mjs';
 
@@ -47,7 +47,7 @@ async function show(dir) {
       if (spawnSync(process.execPath, args, { cwd: dir, env: {} }).status !== 0) throw new Error(`node ${args} failed`);
     });
   const { ours, empty } = await inTurns(41, {
-    ours: () => node(`${root}/dist/cli/bin.js`, 'show', unit.id.slice(0, 13)),
+    ours: () => node(`${root}/dist/bin/dcapi.cjs`, 'show', unit.id.slice(0, 13)),
     empty: () => node('-e', ''),
   });
   return [
@@ -91,8 +91,7 @@ export const rows = {
       const { ours, python } = await inTurns(5, {
         ours: () =>
           seconds(() => {
-            if (parseUserLog(fs.readFileSync(`${dir}/log`, 'utf8')).length !== count)
-              throw new Error('events are missing');
+            if (new UserLogReader(`${dir}/log`).read().length !== count) throw new Error('events are missing');
           }),
         python: () => bindings('parse', `${dir}/log`, String(count)),
       });

@@ -1,7 +1,12 @@
 #!/usr/bin/env node
-const args = process.argv.slice(2);
-// Scripts call `dcapi client` in their inner loop, so it loads nothing of the master.
-if (args[0] === 'client') process.exitCode = (await import('./commands/client.js')).client(args.slice(1));
-else process.exitCode = await (await import('./program.js')).main(args);
+async function run(args: string[]): Promise<number> {
+  // Scripts call `dcapi client` in their inner loop, so it loads nothing of the master.
+  if (args[0] === 'client') return (await import('./commands/client.js')).client(args.slice(1));
+  return (await import('./program.js')).main(args);
+}
 
-export {};
+// So that a wait that nothing could ever end does not pass for success.
+process.exitCode = 1;
+void run(process.argv.slice(2)).then((code) => {
+  process.exitCode = code;
+});

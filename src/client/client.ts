@@ -1,9 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { checkMessage, letters, lettersSaying, openBox, post, postFile, readLetter } from '../box/box.js';
 import { checkpointName, type Layout, PROGRESS, plainNameFault } from '../box/names.js';
 import { DcapiError } from '../errors.js';
+import { randomUUID } from '../support/crypto.js';
 import { readText, replaceFile, stat, syncFile, unlink } from '../support/files.js';
 import { LOG_LEVELS, type LogLevel, logLine, parseLogLevel, reaches } from '../support/log-format.js';
 import { ClientConfig } from './settings.js';

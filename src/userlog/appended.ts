@@ -6,7 +6,7 @@ export interface FilePosition {
   offset: number;
 }
 
-const CHUNK = 2 ** 20;
+const CHUNK = 2 ** 16;
 
 /** Reads what was appended to a file since the last read. A file that was replaced or cut is read from its start. */
 export class AppendedBytes {

@@ -2,7 +2,7 @@ import { EventCode, type EventUsage, type UserLogEvent } from './event.js';
 
 const TERMINATION = /\n\s*\(\d\) (?:Normal termination \(return value (-?\d+)\)|Abnormal termination \(signal (\d+)\))/;
 const CPU = /Usr (\d+) (\d+):(\d+):(\d+), Sys (\d+) (\d+):(\d+):(\d+)\s+-\s+Run Remote Usage/;
-const BYTES = /\s(\d+)\s+-\s+Run Bytes Sent By Job\s+(\d+)\s+-\s+Run Bytes Received By Job/;
+const BYTES = /\n\s*(\d+)\s+-\s+Run Bytes Sent By Job\s+(\d+)\s+-\s+Run Bytes Received By Job/;
 // The usage column is blank when nothing was measured, which leaves two numbers on the line.
 const MEMORY_ROW = /Memory \(MB\) *: +(\d+) +\d+ +\d/;
 const MEMORY_LINE = /\s(\d+)\s+-\s+MemoryUsage of job/;

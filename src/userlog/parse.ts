@@ -1,13 +1,14 @@
+import { StringDecoder } from 'node:string_decoder';
 import { DcapiError } from '../errors.js';
 import { readBody } from './body.js';
 import type { UserLogEvent } from './event.js';
 
-const HEADER = /(\d{3}) \((-?\d+)\.(-?\d+)\.(-?\d+)\) ((?:\d{4}-\d\d-|\d\d\/)\d\d[ T]\d\d:\d\d):(\d\d(?:\.\d+)?)(Z?)/y;
-// An event ends at a line of three dots. One that was cut short by a crash ends at the next header, and is dropped.
-// As for HTCondor's own reader, the last line needs no line feed.
+const HEADER = /\d{3} \(-?\d+\.-?\d+\.-?\d+\) (?:\d{4}-\d\d-|\d\d\/)\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?Z?/y;
+// An event ends at a line of three dots, which as for HTCondor's own reader needs no line feed at the end of the log.
+// One that was cut short by a crash ends at the next header, and is dropped.
 const BOUNDARY = /\n(?:\.\.\.[ \t\r]*(?:\n|$)|(?=\d{3} \(-?\d+\.))/g;
-const BLANKS = /[\s\0]*/y;
 const OTHER_FORMAT = /^\s*(?:(<c>|<\?xml)|[[{]\s*["{])/;
+const [LINE_FEED, SPACE, MINUS, DOT, ZERO, BOM] = [0x0a, 0x20, 0x2d, 0x2e, 0x30, 0xfeff];
 const LONGEST_EVENT = 2 ** 22;
 
 /** The complete events of a user log in HTCondor's text format. */
@@ -17,22 +18,26 @@ export function parseUserLog(text: string): UserLogEvent[] {
 
 /** Takes a user log in pieces, cut anywhere, and gives each event once it is complete. */
 export class UserLogParser {
-  #decoder: InstanceType<typeof TextDecoder> | undefined;
+  #decoder: StringDecoder | undefined;
   #rest = '';
   #started = false;
-  #minute = '';
-  #minuteStart = 0;
+  #at = 0;
+  #minute = { stamp: '', zone: '', start: 0 };
 
   push(piece: string | Uint8Array): UserLogEvent[] {
-    const text = this.#rest + (typeof piece === 'string' ? piece : this.#decode(piece));
+    // `join` makes one flat string, which is faster to walk than the rope that `+` makes.
+    const text = [this.#rest, typeof piece === 'string' ? piece : this.#decode(piece)].join('');
     if (!this.#started) refuseOtherFormats(text);
     const events: UserLogEvent[] = [];
     let start = 0;
     BOUNDARY.lastIndex = 0;
-    for (let boundary = BOUNDARY.exec(text); boundary; boundary = BOUNDARY.exec(text)) {
-      const event = boundary[0].length > 1 && this.#read(text, start, boundary.index);
+    // `test` and hand-read digits, because making match arrays and strings took two thirds of the time.
+    while (BOUNDARY.test(text)) {
+      const end = BOUNDARY.lastIndex;
+      const dots = dotsBefore(text, end);
+      const event = dots > start && this.#read(text, start, dots);
       if (event) events.push(event);
-      start = BOUNDARY.lastIndex;
+      start = end;
       this.#started = true;
     }
     this.#rest = text.length - start > LONGEST_EVENT ? '' : text.slice(start);
@@ -40,28 +45,53 @@ export class UserLogParser {
   }
 
   #decode(bytes: Uint8Array): string {
-    this.#decoder ??= new TextDecoder();
-    return this.#decoder.decode(bytes, { stream: true });
+    this.#decoder ??= new StringDecoder();
+    return this.#decoder.write(bytes);
   }
 
   #read(text: string, start: number, end: number): UserLogEvent | undefined {
-    BLANKS.lastIndex = start;
-    BLANKS.test(text);
-    HEADER.lastIndex = BLANKS.lastIndex;
-    const header = HEADER.exec(text);
-    if (!header) return undefined;
-    const minute = `${header[5]}${header[7]}`;
-    if (minute !== this.#minute) [this.#minute, this.#minuteStart] = [minute, startOfMinute(minute)];
-    const event: UserLogEvent = {
-      code: Number(header[1]),
-      cluster: Number(header[2]),
-      proc: Number(header[3]),
-      subproc: Number(header[4]),
-      time: new Date(this.#minuteStart + Math.round(Number(header[6]) * 1000)),
-    };
-    readBody(event, text.slice(HEADER.lastIndex, end));
+    this.#at = start;
+    while (text.charCodeAt(this.#at) <= SPACE || text.charCodeAt(this.#at) === BOM) this.#at += 1;
+    HEADER.lastIndex = this.#at;
+    if (!HEADER.test(text)) return undefined;
+    const bodyStart = HEADER.lastIndex;
+    const code = this.#integer(text, ' (');
+    const cluster = this.#integer(text, '.');
+    const proc = this.#integer(text, '.');
+    const subproc = this.#integer(text, ') ');
+    const event: UserLogEvent = { code, cluster, proc, subproc, time: this.#time(text, bodyStart) };
+    readBody(event, text.slice(bodyStart, end));
     return event;
   }
+
+  /** Reads a number that `HEADER` has vouched for, and steps over what follows it. */
+  #integer(text: string, follower: string): number {
+    const sign = text.charCodeAt(this.#at) === MINUS ? -1 : 1;
+    let at = this.#at + Number(sign < 0);
+    let value = 0;
+    for (let digit = text.charCodeAt(at) - ZERO; digit >= 0 && digit <= 9; digit = text.charCodeAt(++at) - ZERO)
+      value = value * 10 + digit;
+    this.#at = at + follower.length;
+    return value && sign * value;
+  }
+
+  #time(text: string, end: number): Date {
+    const zone = text[end - 1] === 'Z' ? 'Z' : '';
+    const stamp = text.slice(this.#at, this.#at + (text[this.#at + 2] === '/' ? 11 : 16));
+    if (stamp !== this.#minute.stamp || zone !== this.#minute.zone)
+      this.#minute = { stamp, zone, start: startOfMinute(stamp + zone) };
+    this.#at += stamp.length + 1;
+    const seconds = this.#integer(text, '');
+    const fraction = text.charCodeAt(this.#at) === DOT ? Number(text.slice(this.#at, end - zone.length)) : 0;
+    return new Date(this.#minute.start + Math.round((seconds + fraction) * 1000));
+  }
+}
+
+/** Where the line of dots that ends at `end` begins, or -1 if the boundary there is a header. */
+function dotsBefore(text: string, end: number): number {
+  const usual = text.charCodeAt(end - 5) === LINE_FEED && text.charCodeAt(end - 2) === DOT;
+  const start = usual ? end - 5 : text.lastIndexOf('\n', end - 2);
+  return text.charCodeAt(start + 1) === DOT && text.charCodeAt(start + 3) === DOT ? start : -1;
 }
 
 function startOfMinute(stamp: string): number {

@@ -13,10 +13,10 @@ export class UserLogReader {
 
   /** `onRestart` is called before the events of a log that is read from its start. */
   read(onRestart?: () => void): UserLogEvent[] {
-    let events: UserLogEvent[] = [];
+    const events: UserLogEvent[] = [];
     this.#bytes.read(
       (bytes) => {
-        events = events.concat(this.#parser.push(bytes));
+        for (const event of this.#parser.push(bytes)) events.push(event);
       },
       () => {
         this.#parser = new UserLogParser();

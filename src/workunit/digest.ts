@@ -1,12 +1,12 @@
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
+import { sha256 } from '../support/crypto.js';
 import { paced } from '../support/time.js';
 
 export const SMALL_FILE = 2 ** 20;
 const REMEMBERED = 1000;
 
 export function hashOf(data: string | Uint8Array): string {
-  return createHash('sha256').update(data).digest('hex').slice(0, 32);
+  return sha256().update(data).digest('hex').slice(0, 32);
 }
 
 /** Hashes the content of files and directories, reading a file that many units share once. */
@@ -39,7 +39,7 @@ export class Digests {
 
 async function ofFile(file: string, size: number): Promise<string> {
   if (size <= SMALL_FILE) return hashOf(fs.readFileSync(file));
-  const hash = createHash('sha256');
+  const hash = sha256();
   for await (const chunk of fs.createReadStream(file, { highWaterMark: SMALL_FILE })) hash.update(chunk as Buffer);
   return hash.digest('hex').slice(0, 32);
 }

@@ -55,8 +55,8 @@ export class Instance {
 
   /** The ids of all units that start with `prefix`. */
   *ids(prefix = ''): Generator<string> {
-    for (const shard of SHARDS) {
-      if (!shard.startsWith(prefix.slice(0, 2))) continue;
+    const shards = prefix.length >= 2 ? [prefix.slice(0, 2)] : listDir(this.paths.dir);
+    for (const shard of shards.filter((name) => /^[0-9a-f]{2}$/.test(name))) {
       yield* listDir(this.paths.shard(shard)).filter(
         (id) => UNIT_ID.test(id) && id.startsWith(shard) && id.startsWith(prefix),
       );

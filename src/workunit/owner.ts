@@ -1,8 +1,9 @@
 // An owner is a process at work in an instance. Its directory holds its heartbeat and all its temporary files, so
 // that whoever finds it dead can clean up after it.
-import { createHash, randomUUID } from 'node:crypto';
+
 import fs from 'node:fs';
 import os from 'node:os';
+import { randomUUID, sha256 } from '../support/crypto.js';
 import { listDir, lstat, openToRead, stat, unlink } from '../support/files.js';
 import { isRunning, processId, readProc } from '../support/processes.js';
 import type { InstancePaths } from './paths.js';
@@ -21,12 +22,12 @@ export function nonce(): string {
 // Pids can be compared only within one boot of one host, and within one container.
 function machineId(): string {
   const parts = [os.hostname(), readProc('sys/kernel/random/boot_id'), stat('/proc/self/ns/pid')?.ino];
-  return createHash('sha256').update(parts.join()).digest('hex').slice(0, 8);
+  return sha256().update(parts.join()).digest('hex').slice(0, 8);
 }
 
 export class Owners {
   readonly #root: string;
-  readonly #machine = machineId();
+  #machineId: string | undefined;
   #id: string | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #temporaries = 0;
@@ -53,6 +54,11 @@ export class Owners {
     ).unref();
     this.#id = id;
     return id;
+  }
+
+  get #machine(): string {
+    this.#machineId ??= machineId();
+    return this.#machineId;
   }
 
   all(): string[] {

@@ -1,9 +1,10 @@
 // From a spec to everything that creating its unit needs. Nothing is written, so a refusal leaves nothing behind.
-import { createHash, randomUUID } from 'node:crypto';
+
 import fs from 'node:fs';
 import path from 'node:path';
 import which from 'which';
 import { hasCode, hasErrno, messageOf } from '../errors.js';
+import { randomUUID, sha256 } from '../support/crypto.js';
 import { stat } from '../support/files.js';
 import { type ClientSettings, clientExecutable, clientSettings } from './client-settings.js';
 import { type Digests, hashOf } from './digest.js';
@@ -201,7 +202,7 @@ export function checkReadable(what: string, source: string): fs.Stats {
 
 /** A name-based UUID of version 8 (RFC 9562). */
 export function idOfKey(instance: string, key: string): string {
-  const hex = createHash('sha256').update(`${instance}/${key}`).digest('hex');
+  const hex = sha256().update(`${instance}/${key}`).digest('hex');
   const variant = '89ab'[Number.parseInt(hex.charAt(16), 16) % 4];
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }

@@ -107,6 +107,13 @@ export class UnitRecord {
     }
   }
 
+  /** As `update`, but first goes by the history as last read: if that is out of date, the append loses its race. */
+  updateSoon(decide: (history: History) => NewEntry | undefined): boolean {
+    const entry = !this.history.destroyed && decide(this.history);
+    if (entry) reading(this.name, () => this.#checkIdentity());
+    return (entry && this.#append(entry)) || this.update(decide);
+  }
+
   #append(entry: NewEntry): boolean {
     return this.writing(() => this.#journal.append(entry, this.instance.owners.temporary()));
   }

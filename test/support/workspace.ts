@@ -8,7 +8,7 @@ import { test as base, expect, inject, vi } from 'vitest';
 import { Master } from '../../dist/index.js';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url)).replace(/\/$/, '');
-export const bin = `${root}/dist/cli/bin.js`;
+export const bin = `${root}/dist/bin/dcapi.cjs`;
 export const backend = inject('pool') === 'local' ? 'local' : 'condor';
 export const transfer = inject('pool') === 'transfer';
 

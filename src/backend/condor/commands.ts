@@ -9,29 +9,20 @@ export interface Line {
 
 export const COMMAND_NAME = /^\+?[A-Za-z_][\w.]*$/;
 
+const SPELLED_FREELY = `initialdir shouldtransferfiles whentotransferoutput transferexecutable transferinputfiles
+  transferoutputfiles periodicremove requestcpus requestmemory requestdisk requestgpus logxml dagmanlog
+  transferoutputremaps outputdestination`;
+const SPELLINGS = new Map([
+  ...SPELLED_FREELY.split(/\s+/).map((name) => [name, name] as const),
+  ...Object.entries({ iwd: 'initialdir', userlog: 'log', args: 'arguments', env: 'environment', prio: 'priority' }),
+  ...Object.entries({ stdout: 'output', stderr: 'error', stdin: 'input' }),
+]);
+
 /** The form in which two spellings of a command are equal: HTCondor takes `InitialDir` for `initial_dir`, and so on. */
 export function canonical(key: string): string {
-  const name = key.toLowerCase().replace(/^\+/, 'my.');
-  const plain = name.replaceAll('_', '');
-  const aliases: Record<string, string> = {
-    iwd: 'initialdir',
-    userlog: 'log',
-    args: 'arguments',
-    env: 'environment',
-    stdout: 'output',
-    stderr: 'error',
-    stdin: 'input',
-    prio: 'priority',
-  };
-  return SPELLED_FREELY.has(plain) ? plain : Object.hasOwn(aliases, plain) ? (aliases[plain] ?? name) : name;
+  const name = key.startsWith('+') ? `my.${key.slice(1).toLowerCase()}` : key.toLowerCase();
+  return SPELLINGS.get(name.includes('_') ? name.replaceAll('_', '') : name) ?? name;
 }
-
-const SPELLED_FREELY = new Set(
-  `initialdir shouldtransferfiles whentotransferoutput transferexecutable transferinputfiles transferoutputfiles periodicremove
-  requestcpus requestmemory requestdisk requestgpus logxml dagmanlog transferoutputremaps outputdestination`.split(
-    /\s+/,
-  ),
-);
 
 /** Commands that would break the submit on hold, the events, or the way that files come back. */
 export const FORBIDDEN =

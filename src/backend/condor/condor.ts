@@ -33,6 +33,8 @@ interface CondorJob extends PreparedJob {
 
 // Execute, evict, terminate, shadow exception, abort, hold, release and failed reconnect.
 const HINTED_EVENTS = '1,4,5,7,9,12,13,24';
+// A negotiation cycle while the jobs are on hold would find nothing, and delay the one that their release asks for.
+const NO_RESCHEDULE = { _CONDOR_SUBMIT_SEND_RESCHEDULE: 'false' };
 const LIVE = 'JobStatus != 3 && JobStatus != 4';
 
 export class CondorBackend implements Backend<CondorJob> {
@@ -117,6 +119,7 @@ export class CondorBackend implements Backend<CondorJob> {
     const { ok, stdout, stderr } = await this.#tools.run('condor_submit', ['-terse', '-'], {
       input,
       cwd,
+      env: NO_RESCHEDULE,
       signal,
       onSpawn,
     });

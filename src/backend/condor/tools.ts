@@ -8,6 +8,7 @@ export interface ToolOptions {
   signal?: AbortSignal | undefined;
   input?: string;
   cwd?: string;
+  env?: Record<string, string>;
   onSpawn?: (pid: number) => void;
 }
 
@@ -21,11 +22,23 @@ export interface ToolOutput {
 export class Tools {
   constructor(private readonly timeoutSeconds: number) {}
 
-  async run(tool: string, args: string[], { signal, input = '', cwd, onSpawn }: ToolOptions = {}): Promise<ToolOutput> {
+  async run(
+    tool: string,
+    args: string[],
+    { signal, input = '', cwd, env, onSpawn }: ToolOptions = {},
+  ): Promise<ToolOutput> {
     const { execa } = await loadExeca();
     throwIfAborted(signal);
     // In a group of its own, because sites wrap the tools in scripts, whose children must end with them.
-    const child = execa(tool, args, { input, cwd, reject: false, detached: true, cleanup: false, maxBuffer: 2 ** 28 });
+    const child = execa(tool, args, {
+      input,
+      cwd,
+      env,
+      reject: false,
+      detached: true,
+      cleanup: false,
+      maxBuffer: 2 ** 28,
+    });
     const kill = (): unknown => child.pid && signalGroup(child.pid, 'SIGKILL');
     let timedOut = false;
     const timer = setTimeout(

@@ -1,9 +1,11 @@
 // What goes out to a job that shares no file system with us, and what the relay beside it must know.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { openBox } from '../../box/box.js';
 import { CLIENT_CONFIG, CLIENT_LAYOUT_KEYS, checkpointName } from '../../box/names.js';
 import { createExclusive, lstat, makeDir, stat } from '../../support/files.js';
+import { packageFile } from '../../support/package-file.js';
 import { hashOf } from '../../workunit/digest.js';
 import type { Instance } from '../../workunit/instance.js';
 import { jobFiles } from '../../workunit/left-behind.js';
@@ -97,7 +99,7 @@ export function writeTransferFiles(paths: UnitPaths, manifest: string): void {
 /** HTCondor reads the executable at each start, so the relay lives with the units, and outlasts an upgrade of this package. */
 export class Relay {
   readonly file: string;
-  readonly #script = fs.readFileSync(new URL('./relay.sh', import.meta.url), 'utf8');
+  readonly #script = fs.readFileSync(packageFile('dist/backend/condor/relay.sh'), 'utf8');
 
   constructor(private readonly instance: Instance) {
     this.file = `${instance.paths.file('relay')}/_dcapi_relay_${hashOf(this.#script).slice(0, 8)}.sh`;

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import os from 'node:os';
-import { fileURLToPath } from 'node:url';
+import { packageFile } from '../../support/package-file.js';
 import { paced } from '../../support/time.js';
 import { EventCode } from '../../userlog/event.js';
 import type { Instance } from '../../workunit/instance.js';
@@ -151,12 +151,7 @@ export class LocalBackend implements Backend<LocalPrepared> {
     if (this.#starting || isLeased(this.instance.owners, this.#queue.runnerLease)) return;
     if (this.#queue.list('running').length + this.#queue.list('idle').length === 0) return;
     const { workingDirectory, instance } = this.instance.paths;
-    const args = [
-      fileURLToPath(new URL('./runner-main.js', import.meta.url)),
-      workingDirectory,
-      instance,
-      String(this.slots),
-    ];
+    const args = [packageFile('dist/backend/local/runner-main.js'), workingDirectory, instance, String(this.slots)];
     const env = { TZ: process.env.TZ, LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
     const runner = spawn(process.execPath, args, { cwd: '/', env, detached: true, stdio: 'ignore' });
     // One that has been started takes a moment to get its lease, and looks at the queue after that.

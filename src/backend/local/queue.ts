@@ -113,6 +113,20 @@ export class LocalQueue {
     });
   }
 
+  /** Takes a job whose end is in its log off the running ones. */
+  async endRun(id: string, held: boolean): Promise<void> {
+    if (held) {
+      unlink(this.file('pids', id));
+      // A removal that came during the hold is still to be done.
+      if (this.readStop(id)?.action !== 'remove') unlink(this.file('stop', id));
+      this.move(id, 'running', 'held');
+      return this.ring();
+    }
+    // Freeing a file's block can take as long as starting a process, so the next job does not wait for it.
+    const left = (['pids', 'stop', 'running'] as const).map((shelf) => this.file(shelf, id)).filter(lstat);
+    for (const file of left) await fs.promises.unlink(file).catch(() => {});
+  }
+
   /** Leaves a running job's stop to the runner. A removal is never replaced by a hold. */
   requestStop(id: string, stop: Stop): void {
     if (!lstat(this.file('running', id)) || this.readStop(id)?.action === 'remove') return;

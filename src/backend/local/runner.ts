@@ -59,6 +59,7 @@ export class Runner {
       await endOrphans(job && `${job.call}/${id}`, this.#queue.file('pids', id));
       const reason = `${Removal.vanished}: the local runner died while it ran, so its exit status is lost`;
       await this.#record(id, job, [{ code: EventCode.aborted, reason }]);
+      await this.#queue.endRun(id, false);
     }
   }
 
@@ -123,25 +124,20 @@ export class Runner {
       }
     }
     const ending: Ending = await execution.ended;
-    await this.#record(id, job, [...pending, ...ending.events], ending.held);
+    await this.#record(id, job, [...pending, ...ending.events]);
     this.#running.delete(id);
     this.#bell.ring();
+    await this.#queue.endRun(id, ending.held);
   }
 
   /** With the disk full, the job keeps its slot until its end can be written. */
-  async #record(id: string, job: LocalJob | undefined, events: EventDetails[], held = false): Promise<void> {
+  async #record(id: string, job: LocalJob | undefined, events: EventDetails[]): Promise<void> {
     for (;;) {
       try {
-        if (job) this.#queue.log(id, job, ...events);
-        break;
+        return job && this.#queue.log(id, job, ...events);
       } catch {
         await sleep(1000);
       }
     }
-    if (held) this.#queue.move(id, 'running', 'held');
-    else unlink(this.#queue.file('running', id));
-    unlink(this.#queue.file('pids', id));
-    if (this.#queue.readStop(id)?.action === 'remove' && held) this.#queue.ring();
-    else unlink(this.#queue.file('stop', id));
   }
 }

@@ -75,7 +75,7 @@ export type Verb = keyof typeof CHANGES;
 
 const PATIENCE_MS = 5000;
 
-export async function change(session: Session, verb: Verb, names: string[], options: ChangeOptions): Promise<void> {
+export async function change(verb: Verb, session: Session, names: string[], options: ChangeOptions): Promise<void> {
   const { out, signal } = session;
   const { done, suits, act, achieved }: Change = CHANGES[verb];
   needSelection(verb, names, options);

@@ -12,7 +12,7 @@ const PROBE = [
   'for i in 1 2 3 4 5 6 7 8 9 10; do [ -e in/message.1 ] && echo answered && break; sleep 1; done >probe.txt',
 ].join('; ');
 
-export async function doctor(session: Session, { client }: { client?: string }): Promise<void> {
+export async function doctor(session: Session, _: string[], { client }: { client?: string }): Promise<void> {
   const { out, signal } = session;
   const report = (check: string, level: 'ok' | 'warning' | 'failed', text: string): void => {
     if (out.json) out.object({ check, ok: level !== 'failed', level, text });

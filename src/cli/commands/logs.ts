@@ -13,7 +13,7 @@ export interface LogsOptions {
   stderr?: boolean;
 }
 
-export async function logs(session: Session, name: string | undefined, options: LogsOptions): Promise<void> {
+export async function logs(session: Session, [name]: string[], options: LogsOptions): Promise<void> {
   const unit = await selectOne(session, name, options.key);
   const { attempt, state, reason } = await unit.status();
   if (state === 'unknown') throw new DcapiError('DAMAGED', reason ?? '');

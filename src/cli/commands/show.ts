@@ -17,7 +17,7 @@ import {
 import { selectOne } from '../select.js';
 import type { Session } from '../session.js';
 
-export async function show(session: Session, name: string | undefined, options: { key?: string }): Promise<void> {
+export async function show(session: Session, [name]: string[], options: { key?: string }): Promise<void> {
   const { out } = session;
   const unit = await selectOne(session, name, options.key);
   const status = await unit.status();

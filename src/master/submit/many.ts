@@ -8,11 +8,10 @@ import type { StoredSpec } from '../../workunit/stored.js';
 import { Creator, checkSameWork, movedSources } from '../creator.js';
 import type { Services } from '../services.js';
 import { WorkUnit } from '../unit.js';
-import { BATCH } from './submitter.js';
+import { BATCH, MAX_ACTIVE } from './submitter.js';
 
 export type Specs = Iterable<Spec> | AsyncIterable<Spec>;
 
-const BATCHES_AHEAD = 3;
 // A slow source of specs must not keep the first ones from running.
 const GATHER_MS = 1000;
 
@@ -71,7 +70,7 @@ export async function submitMany(
       if (performance.now() > turnAt) turnAt = await nextTurn().then(() => performance.now() + 5);
       if (gathered.length < BATCH || atOnce) continue;
       send();
-      while (sent.length >= BATCHES_AHEAD) await sent.shift();
+      while (sent.length >= MAX_ACTIVE) await sent.shift();
     }
   } catch (error) {
     failure ??= error;

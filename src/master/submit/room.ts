@@ -1,13 +1,14 @@
 import type { Backend } from '../../backend/backend.js';
 import { sleep } from '../../support/time.js';
-import type { Shard } from '../../workunit/instance.js';
 import { takeLease } from '../../workunit/lease.js';
 import type { Context } from '../context.js';
 
+// Well above what a file system can do.
+const MOST_NEW_UNITS_A_MS = 20;
+
 /** Keeps the instance's jobs in the queue within `MaxQueued`, whichever processes submit them. */
 export class Room {
-  readonly #listing = new Map<string, Shard>();
-  #crowded = false;
+  #counted = { units: 0, at: Number.NEGATIVE_INFINITY };
 
   constructor(private readonly context: Context) {}
 
@@ -15,13 +16,7 @@ export class Room {
   async use(backend: Backend, signal: AbortSignal, fill: (room: number) => Promise<void>): Promise<void> {
     const { instance, config } = this.context;
     const limit = config.setting('MaxQueued');
-    // With no more units than that, there is no need to ask the scheduler.
-    if (!this.#crowded) {
-      instance.relist(this.#listing);
-      this.#crowded = [...this.#listing.values()].reduce((sum, { ids }) => sum + ids.length, 0) > limit;
-      if (!this.#crowded) return fill(limit);
-      this.#listing.clear();
-    }
+    if (!this.#isCrowded(limit)) return fill(limit);
     for (;;) {
       const lease = takeLease(instance.owners, `${instance.paths.file('leases')}/queue`);
       if (lease) {
@@ -33,5 +28,14 @@ export class Room {
       }
       await sleep(25, signal);
     }
+  }
+
+  /** With no more units than the limit, there is no need to ask the scheduler. */
+  #isCrowded(limit: number): boolean {
+    const { units, at } = this.#counted;
+    if (units <= limit && units + (Date.now() - at) * MOST_NEW_UNITS_A_MS >= limit) {
+      this.#counted = { at: Date.now(), units: [...this.context.instance.ids()].length };
+    }
+    return this.#counted.units > limit;
   }
 }

@@ -12,9 +12,9 @@ import { Room } from './room.js';
 import { type Outcome, Ticket } from './ticket.js';
 
 /** The schedd answers nobody else during a call, and the time for each job grows with the size of the call. */
-export const BATCH = 250;
-// One batch is being prepared while another is with the schedd, and a third is being released.
-const MAX_ACTIVE = 3;
+export const BATCH = 500;
+/** Batches are prepared, queued and released side by side. */
+export const MAX_ACTIVE = 4;
 const BUSY_POLL_MS = 100;
 
 export class Submitter {

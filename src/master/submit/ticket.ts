@@ -40,7 +40,7 @@ export class Ticket {
   /** Journals that `call` takes the attempt on, or without a call that it waits its turn. False if nothing was written. */
   claim(call: string | undefined): boolean {
     let opening = false;
-    const written = this.record.update(() => {
+    const written = this.record.updateSoon(() => {
       const open = this.record.attempt;
       if (!this.hasWork() || (open && open.call === call)) return undefined;
       opening = !open;
@@ -58,7 +58,7 @@ export class Ticket {
 
   /** False if the attempt has meanwhile been cancelled, withdrawn or taken over. */
   queue(job: Job): boolean {
-    return this.record.update(() => (this.isOurs() ? { type: 'queued', attempt: this.attempt, job } : undefined));
+    return this.record.updateSoon(() => (this.isOurs() ? { type: 'queued', attempt: this.attempt, job } : undefined));
   }
 
   /** The job can never be queued. A suspended unit stays suspended, so that its checkpoint can still be used. */

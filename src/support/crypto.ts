@@ -1,0 +1,10 @@
+import type { Hash } from 'node:crypto';
+
+// Loaded at first use: it takes a tenth of the time of a command that only looks at a unit.
+export function sha256(): Hash {
+  return process.getBuiltinModule('node:crypto').createHash('sha256');
+}
+
+export function randomUUID(): string {
+  return process.getBuiltinModule('node:crypto').randomUUID();
+}
