@@ -21,15 +21,19 @@ export async function inTurns(rounds, contenders) {
   return Object.fromEntries(Object.entries(figures).map(([name, values]) => [name, median(values)]));
 }
 
+const folders = [];
+
 export async function inFolder(work) {
   const dir = fs.realpathSync(fs.mkdtempSync(`${os.tmpdir()}/dcapi-bench-`));
+  folders.push(dir);
   // So that no contender pays for writing out what the last one left.
   await execa('sync', ['-f', dir]);
-  try {
-    return await work(dir);
-  } finally {
-    fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
-  }
+  return work(dir);
+}
+
+/** Only at the end: for a while after many files are deleted, ext4 is slow to make new ones. */
+export function removeFolders() {
+  for (const dir of folders.splice(0)) fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
 }
 
 export const NO_BINDINGS = 'bindings skipped: BENCH_PYTHON (default python3) cannot import htcondor2';

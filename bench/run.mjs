@@ -1,5 +1,6 @@
 // npm run bench [-- ROW…]: measures dcapi beside its baselines, and prints a table. docs/performance.md has the method.
 import { startPool } from '../test/pool/pool.mjs';
+import { removeFolders } from './measure.mjs';
 import { rows as onDisk } from './on-disk.mjs';
 import { rows as onPool } from './on-pool.mjs';
 
@@ -8,6 +9,7 @@ const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all
 const unknown = wanted.find((name) => !all[name]);
 if (unknown) throw new Error(`There is no row ${unknown}. There are: ${Object.keys(all).join(', ')}.`);
 delete process.env.DCAPI_CONFIG;
+process.on('exit', removeFolders);
 
 function print(result) {
   for (const [work, figures, outcome, met] of Array.isArray(result[0]) ? result : [result]) {

@@ -1,3 +1,4 @@
+import type { Stats } from 'node:fs';
 import type { FSWatcher } from 'chokidar';
 import { loadChokidar } from './lazy.js';
 
@@ -11,7 +12,9 @@ export function watchPaths(paths: string[], changed: () => void, failed?: (error
   loadChokidar()
     .then(({ watch }) => {
       if (stopped) return;
-      watcher = watch(paths, { ignoreInitial: true, depth: 0, atomic: false, followSymlinks: false });
+      // A directory's watch reports on the files in it, so they need none of their own.
+      const ignored = (path: string, stats?: Stats): boolean => Boolean(stats?.isFile()) && !paths.includes(path);
+      watcher = watch(paths, { ignored, ignoreInitial: true, depth: 0, atomic: false, followSymlinks: false });
       // chokidar holds a file's next `change` back for 50 ms; `raw` comes at once.
       watcher.on('raw', changed).on('all', changed).on('ready', changed);
       watcher.on('error', (error) => failed?.(error));

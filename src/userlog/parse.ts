@@ -4,11 +4,15 @@ import { readBody } from './body.js';
 import type { UserLogEvent } from './event.js';
 
 const HEADER = /\d{3} \(-?\d+\.-?\d+\.-?\d+\) (?:\d{4}-\d\d-|\d\d\/)\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?Z?/y;
-// An event ends at a line of three dots, which as for HTCondor's own reader needs no line feed at the end of the log.
-// One that was cut short by a crash ends at the next header, and is dropped.
-const BOUNDARY = /\n(?:\.\.\.[ \t\r]*(?:\n|$)|(?=\d{3} \(-?\d+\.))/g;
+// As for HTCondor's own reader, the last line of a log needs no line feed.
+const DOTS = /\.\.\.[ \t\r]*(?:\n|$)/y;
+const NEXT_HEADER = /\d{3} \(-?\d+\./y;
 const OTHER_FORMAT = /^\s*(?:(<c>|<\?xml)|[[{]\s*["{])/;
-const [LINE_FEED, SPACE, MINUS, DOT, ZERO, BOM] = [0x0a, 0x20, 0x2d, 0x2e, 0x30, 0xfeff];
+const SPACE = 0x20;
+const MINUS = 0x2d;
+const DOT = 0x2e;
+const ZERO = 0x30;
+const BOM = 0xfeff;
 const LONGEST_EVENT = 2 ** 22;
 
 /** The complete events of a user log in HTCondor's text format. */
@@ -22,7 +26,7 @@ export class UserLogParser {
   #rest = '';
   #started = false;
   #at = 0;
-  #minute = { stamp: '', zone: '', start: 0 };
+  #minute = { stamp: 'none', zone: '', start: 0 };
 
   push(piece: string | Uint8Array): UserLogEvent[] {
     // `join` makes one flat string, which is faster to walk than the rope that `+` makes.
@@ -30,15 +34,17 @@ export class UserLogParser {
     if (!this.#started) refuseOtherFormats(text);
     const events: UserLogEvent[] = [];
     let start = 0;
-    BOUNDARY.lastIndex = 0;
-    // `test` and hand-read digits, because making match arrays and strings took two thirds of the time.
-    while (BOUNDARY.test(text)) {
-      const end = BOUNDARY.lastIndex;
-      const dots = dotsBefore(text, end);
-      const event = dots > start && this.#read(text, start, dots);
-      if (event) events.push(event);
-      start = end;
-      this.#started = true;
+    for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', Math.max(end + 1, start))) {
+      const first = text.charCodeAt(end + 1);
+      if (first === DOT && isAt(DOTS, text, end + 1)) {
+        const event = this.#read(text, start, end);
+        if (event) events.push(event);
+        start = DOTS.lastIndex;
+        this.#started = true;
+      } else if (first >= ZERO && first <= ZERO + 9 && isAt(NEXT_HEADER, text, end + 1)) {
+        // A crash cut the last event short, and it is dropped.
+        start = end + 1;
+      }
     }
     this.#rest = text.length - start > LONGEST_EVENT ? '' : text.slice(start);
     return events;
@@ -52,8 +58,7 @@ export class UserLogParser {
   #read(text: string, start: number, end: number): UserLogEvent | undefined {
     this.#at = start;
     while (text.charCodeAt(this.#at) <= SPACE || text.charCodeAt(this.#at) === BOM) this.#at += 1;
-    HEADER.lastIndex = this.#at;
-    if (!HEADER.test(text)) return undefined;
+    if (this.#at >= end || !isAt(HEADER, text, this.#at)) return undefined;
     const bodyStart = HEADER.lastIndex;
     const code = this.#integer(text, ' (');
     const cluster = this.#integer(text, '.');
@@ -77,21 +82,21 @@ export class UserLogParser {
 
   #time(text: string, end: number): Date {
     const zone = text[end - 1] === 'Z' ? 'Z' : '';
-    const stamp = text.slice(this.#at, this.#at + (text[this.#at + 2] === '/' ? 11 : 16));
-    if (stamp !== this.#minute.stamp || zone !== this.#minute.zone)
+    if (zone !== this.#minute.zone || !text.startsWith(this.#minute.stamp, this.#at)) {
+      const stamp = text.slice(this.#at, this.#at + (text[this.#at + 2] === '/' ? 11 : 16));
       this.#minute = { stamp, zone, start: startOfMinute(stamp + zone) };
-    this.#at += stamp.length + 1;
+    }
+    this.#at += this.#minute.stamp.length + 1;
     const seconds = this.#integer(text, '');
     const fraction = text.charCodeAt(this.#at) === DOT ? Number(text.slice(this.#at, end - zone.length)) : 0;
     return new Date(this.#minute.start + Math.round((seconds + fraction) * 1000));
   }
 }
 
-/** Where the line of dots that ends at `end` begins, or -1 if the boundary there is a header. */
-function dotsBefore(text: string, end: number): number {
-  const usual = text.charCodeAt(end - 5) === LINE_FEED && text.charCodeAt(end - 2) === DOT;
-  const start = usual ? end - 5 : text.lastIndexOf('\n', end - 2);
-  return text.charCodeAt(start + 1) === DOT && text.charCodeAt(start + 3) === DOT ? start : -1;
+// Tests and hand-read digits, because making match arrays and strings took most of the time.
+function isAt(pattern: RegExp, text: string, at: number): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
 }
 
 function startOfMinute(stamp: string): number {

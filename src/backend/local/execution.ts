@@ -28,8 +28,6 @@ const MARK = '_DCAPI_JOB';
 export class Execution {
   readonly ended: Promise<Ending>;
   readonly startEvent: EventDetails = { code: EventCode.execute, host: os.hostname() };
-  /** Undefined if the program could not be started. */
-  process: string | undefined;
   #child: ChildProcess | undefined;
   #stop: Stop | undefined;
   #killAt = Number.POSITIVE_INFINITY;
@@ -37,6 +35,7 @@ export class Execution {
   constructor(
     private readonly job: LocalJob,
     mark: string,
+    private readonly pidFile: string,
     private readonly meter: CpuMeter,
   ) {
     this.ended = this.#run(mark).catch((error: unknown) => {
@@ -44,6 +43,10 @@ export class Execution {
       const reason = `Failed to execute '${job.program}': ${messageOf(error)}`;
       return { events: [{ code: EventCode.held, reason, holdCode: CANNOT_START, holdSubcode }], held: true };
     });
+  }
+
+  get started(): boolean {
+    return this.#child?.pid !== undefined;
   }
 
   stop(stop: Stop): void {
@@ -58,6 +61,15 @@ export class Execution {
     this.#signal('SIGKILL');
   }
 
+  /** Not at the start, since many jobs are over in a moment. Until then, and if this fails, the mark finds the job. */
+  #notePid(pid: number): void {
+    try {
+      fs.writeFileSync(this.pidFile, processId(pid));
+    } catch {
+      // The disk is full.
+    }
+  }
+
   #signal(signal: NodeJS.Signals): boolean {
     return this.#child?.pid !== undefined && signalGroup(this.#child.pid, signal);
   }
@@ -66,11 +78,11 @@ export class Execution {
     const child = this.#spawn(mark);
     const { pid } = child;
     this.#child = child;
-    this.process = pid === undefined ? undefined : processId(pid);
     const deadline = Date.now() + (this.job.timeLimit ?? Number.POSITIVE_INFINITY) * 1000;
     let peak = { memoryMb: 0, ticks: 0 };
     let beats = 0;
     const timer = setInterval(() => {
+      if (pid && beats === 0) this.#notePid(pid);
       if (pid && (beats < 10 || beats % 10 === 0)) {
         const now = sampleTree(pid);
         peak = { memoryMb: Math.max(peak.memoryMb, now.memoryMb), ticks: Math.max(peak.ticks, now.ticks) };

@@ -1,4 +1,3 @@
-import fs from 'node:fs';
 import { lstat, unlink } from '../../support/files.js';
 import { Bell, sleep } from '../../support/time.js';
 import { EventCode } from '../../userlog/event.js';
@@ -107,7 +106,7 @@ export class Runner {
       this.#waiting.pop();
       const job = this.#queue.move(id, 'idle', 'running');
       if (!job) continue;
-      const execution = new Execution(job, `${job.call}/${id}`, this.#meter);
+      const execution = new Execution(job, `${job.call}/${id}`, this.#queue.file('pids', id), this.#meter);
       this.#running.set(id, { execution, cpus });
       void this.#see(id, job, execution);
     }
@@ -115,9 +114,8 @@ export class Runner {
 
   async #see(id: string, job: LocalJob, execution: Execution): Promise<void> {
     const pending: EventDetails[] = [];
-    if (execution.process) {
+    if (execution.started) {
       try {
-        fs.writeFileSync(this.#queue.file('pids', id), execution.process);
         this.#queue.log(id, job, execution.startEvent);
       } catch {
         pending.push(execution.startEvent);

@@ -1,6 +1,6 @@
 // One loop looks at the units that anyone in this master is following: at once where a hint points, and at all of
 // them in a paced sweep. It runs only while there are followers.
-import { Bell, onAbort, paced } from '../../support/time.js';
+import { Bell, onAbort, paced, sleep } from '../../support/time.js';
 import { watchPaths } from '../../support/watch.js';
 import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
 import type { Shard } from '../../workunit/instance.js';
@@ -15,6 +15,8 @@ const TICK_MS = 200;
 /** Each tick's time for sweeping. */
 const BUDGET_MS = { executing: 10, live: 1, resting: 0.2 };
 const RELIST_MS = 1000;
+// In a flood of events, a round then serves several.
+const BETWEEN_ROUNDS_MS = 10;
 
 export interface Follower {
   /** Follows the whole instance, or all with a tag. Otherwise it follows the units that are added to it. */
@@ -115,10 +117,12 @@ export class Monitor {
       this.context.log('info', `Cannot watch ${hints.dir}, and will poll it: ${error}`);
     const unwatch = watchPaths([hints.dir], () => this.#bell.ring(), failed);
     let readHints: (() => void) | undefined;
-    for (let tickAt = Date.now() + TICK_MS; ; ) {
+    for (let tickAt = Date.now() + TICK_MS, roundAt = 0; ; ) {
       await this.#bell.wait(tickAt - Date.now());
       if (this.#followers.size === 0 || closing.aborted) break;
       const catchingUp = this.#catchingUp.splice(0);
+      const busy = Date.now() - roundAt < 2 * BETWEEN_ROUNDS_MS;
+      roundAt = Date.now();
       try {
         readHints ??= hints.reader({
           unit: (id) => this.#mark(id),
@@ -139,6 +143,7 @@ export class Monitor {
         for (const follower of this.#followers) follower.failed(error);
       }
       for (const resolve of catchingUp) resolve();
+      if (busy) await sleep(BETWEEN_ROUNDS_MS);
     }
     unwatch();
     for (const id of [...this.caretaker.live.keys()]) this.#forget(id);

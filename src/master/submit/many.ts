@@ -14,6 +14,8 @@ export type Specs = Iterable<Spec> | AsyncIterable<Spec>;
 
 // A slow source of specs must not keep the first ones from running.
 const GATHER_MS = 1000;
+// Of many units, a few go ahead, so that jobs run while the rest are being made.
+const FIRST_BATCH = 200;
 
 export async function submitMany(
   services: Services,
@@ -59,6 +61,7 @@ export async function submitMany(
   // One spec may copy the file that another moves, so then all are created before any source is removed.
   const atOnce = plans?.some(({ spec }) => movedSources(spec).length > 0);
   let turnAt = 0;
+  let size = plans && plans.length <= BATCH ? BATCH : FIRST_BATCH;
   try {
     for await (const plan of plans ? drain(plans) : planEach(creator, specs)) {
       check();
@@ -68,8 +71,9 @@ export async function submitMany(
       if (created instanceof UnitRecord) gathered.push(created);
       if (!plans) timer ??= setTimeout(send, GATHER_MS);
       if (performance.now() > turnAt) turnAt = await nextTurn().then(() => performance.now() + 5);
-      if (gathered.length < BATCH || atOnce) continue;
+      if (gathered.length < size || atOnce) continue;
       send();
+      size = BATCH;
       while (sent.length >= MAX_ACTIVE) await sent.shift();
     }
   } catch (error) {

@@ -15,6 +15,8 @@ import { type Outcome, Ticket } from './ticket.js';
 export const BATCH = 500;
 /** Batches are prepared, queued and released side by side. */
 export const MAX_ACTIVE = 4;
+// Fewer than this wait for the calls under way to end.
+const WORTH_A_CALL = 100;
 const BUSY_POLL_MS = 100;
 
 export class Submitter {
@@ -60,7 +62,7 @@ export class Submitter {
     this.#scheduled = true;
     void nextTurn().then(() => {
       this.#scheduled = false;
-      while (this.#waiting.length > 0 && this.#active < (this.#waiting.length < BATCH ? 1 : MAX_ACTIVE)) {
+      while (this.#waiting.length > 0 && this.#active < (this.#waiting.length < WORTH_A_CALL ? 1 : MAX_ACTIVE)) {
         void this.context.background('Cannot clean up after a submit', this.#run(this.#waiting.splice(0, BATCH)));
       }
     });
