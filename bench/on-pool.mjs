@@ -62,7 +62,7 @@ export const rows = {
   },
 
   async turnaround() {
-    const { ours, bare } = await inTurns(5, {
+    const { ours, bare } = await inTurns(9, {
       bare: () =>
         withEmptyQueue((dir) =>
           seconds(async () => {
@@ -113,8 +113,8 @@ export const rows = {
       master.process({ result() {}, message() {} }).catch(() => {});
       await sleep(20_000);
       const before = ticks();
-      await sleep(120_000);
-      console.log((ticks() - before) / 120);
+      await sleep(300_000);
+      console.log((ticks() - before) / 300);
       await master.close();`;
     const percent = await withEmptyQueue(async (dir) => {
       await withMaster(dir, (master) => master.submit(times(10_000, unmatched)));
@@ -124,7 +124,7 @@ export const rows = {
     });
     return [
       'Idle master, 10,000 queued units',
-      'over 120 s, with its calls of condor_q',
+      'over 300 s, which hold one comparison with the queue',
       `${percent.toFixed(1)}% of a core`,
       percent < 2,
     ];

@@ -118,11 +118,7 @@ export class Delivery {
     const { record, status } = sighting;
     if (!record && before !== 'unknown')
       this.services.context.log('warning', `${status.name} is damaged: ${status.reason}`);
-    const unstarted =
-      status.attempt === 1 &&
-      (status.phase === 'submitting' || status.phase === 'queued') &&
-      record?.log.usage.starts === 0;
-    if (!record || unstarted || this.#todo.has(id)) return;
+    if (!record || this.#todo.has(id)) return;
     try {
       if (this.#wanted(pendingEvents(record, status)).length === 0) return;
       this.#todo.set(id, this.#todo.size < RECORDS_KEPT ? record : undefined);

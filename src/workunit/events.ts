@@ -27,7 +27,6 @@ export interface PendingEvent {
  * the boxes, and comes before its result.
  */
 export function pendingEvents(record: UnitRecord, status: Status): PendingEvent[] {
-  if (status.attempt === 0) return [];
   const head = (name: string) => ({
     eventId: `${record.id}.${record.spec.nonce}.${name}`,
     name: status.name,

@@ -5,8 +5,10 @@ import { backend, drain, read, root, test } from '../support/workspace.ts';
 const samples = `${root}/fixtures/c-master`;
 
 /** The sample's working directory has moved, since it was written under /tmp/dcapi-work. */
-async function takeOver(ws, name) {
+async function takeOver(ws, name, edit = (line) => line) {
   fs.cpSync(`${samples}/${name}`, ws.dir, { recursive: true });
+  const saved = fs.readdirSync(ws.dir, { recursive: true }).find((file) => file.endsWith('dc_serialized.txt'));
+  ws.write(saved, edit(read(`${ws.dir}/${saved}`)));
   fs.copyFileSync(`${samples}/job.tmpl`, `${ws.dir}/job.tmpl`);
   ws.write(
     'dcapi.conf',
@@ -57,6 +59,24 @@ describe.concurrent('units of the C master', () => {
       ['subresult', { label: 'part1' }],
       ['subresult', { label: 'part2' }],
       ['result', { ok: false, exitCode: 3 }],
+    ]);
+  });
+
+  test('a result that the C master had consumed does not come again', async ({ ws }) => {
+    const edit = (line) => line.replace('g1|hRUNNING|i0', 'g2|hFINISHED|i4|j0|j1|j2|j3');
+    const { master, unit } = await takeOver(ws, 'finished', edit);
+    expect((await unit.status()).result.exitCode).toBe(3);
+    expect((await master.pending()).filter(({ type }) => type === 'result')).toEqual([]);
+  });
+
+  test('one that was never serialized is unknown, and is left as it is', async ({ ws }) => {
+    fs.cpSync(`${samples}/ready`, ws.dir, { recursive: true });
+    const master = await ws.open({ instanceUUID: '11111111-2222-4333-8444-555555555555' });
+    const [{ state, reason, dir }] = await master.statuses();
+    expect([state, reason, fs.existsSync(`${dir}/.dcapi`)]).toEqual([
+      'unknown',
+      expect.stringContaining('dc_serialized.txt'),
+      false,
     ]);
   });
 

@@ -100,6 +100,12 @@ test('watch sees units that another process submits later, and ends when the mas
   await expect(master.list()).rejects.toMatchObject({ code: 'CLOSED' });
 });
 
+test('a cancel whose process died is carried out by one that only polls', async ({ ws, master }) => {
+  const [unit] = await master.submit([sh(ws.atGate)]);
+  fs.writeFileSync(`${unit.dir}/.dcapi/3.json`, JSON.stringify({ type: 'cancel', attempt: 1, at: Date.now() }));
+  await poll(() => master.pending()).toMatchObject([{ type: 'aborted' }]);
+});
+
 test('hint logs go when no unit writes to them any more', async ({ ws, master }) => {
   await master.submit([sh(ws.atGate)]);
   await master.close();

@@ -12,9 +12,12 @@ import { BoxWatch } from './box-watch.js';
 import { Sweep } from './sweep.js';
 
 const TICK_MS = 200;
+/** While no job executes, and nothing has happened for a few seconds. */
+const QUIET_TICK_MS = 500;
+const QUIET_AFTER_MS = 5000;
 /** Each tick's time for sweeping. */
 const BUDGET_MS = { executing: 10, live: 1, resting: 0.2 };
-const RELIST_MS = 1000;
+const RELIST_MS = 2000;
 // In a flood of events, a round then serves several.
 const BETWEEN_ROUNDS_MS = 10;
 
@@ -51,6 +54,7 @@ export class Monitor {
   readonly #sweeps: Record<keyof typeof BUDGET_MS, Sweep>;
   #catchingUp: (() => void)[] = [];
   #relistAt = 0;
+  #activeAt = 0;
   #running = false;
 
   constructor(
@@ -134,10 +138,11 @@ export class Monitor {
       }
       try {
         if (catchingUp.length > 0 || Date.now() >= this.#relistAt) this.#relist();
+        if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = Date.now();
         await paced(this.#dirty, (id) => this.#dirty.delete(id) && this.#look(id));
         if (Date.now() >= tickAt) {
           this.#tick();
-          tickAt = Date.now() + TICK_MS;
+          tickAt = Date.now() + (Date.now() - this.#activeAt > QUIET_AFTER_MS ? QUIET_TICK_MS : TICK_MS);
         }
       } catch (error) {
         for (const follower of this.#followers) follower.failed(error);

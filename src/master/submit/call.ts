@@ -95,6 +95,7 @@ export class SubmitCall {
     await this.#defer(waiting.slice(room));
     await paced(waiting.slice(0, room), (ticket) => ticket.guard(() => ticket.claim(this.#id)));
     const fresh = this.#waiting().filter(({ record }) => !this.#ready.has(record.id));
+    this.context.changed(fresh.map(({ record }) => record.id));
     await endOldJobs(
       this.context,
       this.backend,

@@ -11,11 +11,11 @@ import { reconcile } from './reconcile.js';
 import type { Recovery } from './recovery.js';
 
 const RECOVER_MS = 1000;
-const ENFORCE_MS = 3000;
+const ENFORCE_MS = 2000;
 const FULL_QUEUE_MS = 10_000;
 const LONGEST_PAUSE_MS = 60_000;
 // The schedd's work in listing jobs, and ours in reading the list, stay a small share of the time.
-const RECONCILE_MS_A_JOB = 6;
+const RECONCILE_MS_A_JOB = 30;
 
 /** Work that comes back after a pause of its own choosing, and never overlaps itself. */
 class Chore {
@@ -88,7 +88,7 @@ export class Caretaker {
     // Whoever asked has seen to it, unless they died. But a job that was evicted before it answered can be removed now.
     const about = `${attempt.number} ${standing(attempt, record.log).executing}`;
     const before = this.#asked.get(record);
-    if (before?.about !== about) this.#asked.set(record, { about, at: before ? 0 : Date.now() - ENFORCE_MS + 1000 });
+    if (before?.about !== about) this.#asked.set(record, { about, at: before ? 0 : record.history.updatedAt });
   }
 
   forget(id: string): void {
