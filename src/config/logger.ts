@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { DcapiError, messageOf } from '../errors.js';
+import { makeDirs } from '../support/files.js';
 import { type LogLevel, logLine, reaches } from '../support/log-format.js';
 import type { Config } from './config.js';
 
@@ -12,7 +13,7 @@ export function createLog(config: Config, workingDirectory: string, onLog?: Log)
   const name = config.setting('LogFile');
   const file = name && path.resolve(workingDirectory, name);
   try {
-    if (file) fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+    if (file) makeDirs(path.dirname(file));
     if (file) fs.appendFileSync(file, '', { mode: 0o600 });
   } catch (cause) {
     throw new DcapiError('BAD_CONFIG', `Cannot write to LogFile: ${messageOf(cause)}`, { cause });

@@ -88,12 +88,20 @@ export class Delivery {
     const idle = (): boolean =>
       this.#unsettled.size + this.#todo.size + this.#busy.size + this.#taken.size + scope.submits === 0;
     let retryAt = 0;
+    // Being idle proves nothing until the monitor has caught up, and on a large instance events flow long before that.
+    let check: 'none' | 'under way' | 'passed' = 'none';
+    const startCheck = async (): Promise<void> => {
+      await recovery.run();
+      await monitor.catchUp();
+      check = idle() ? 'passed' : 'none';
+      this.#bell.ring();
+    };
     while (!this.#failure || this.#busy.size > 0) {
-      if (!this.#failure && idle()) {
-        await recovery.run();
-        await monitor.catchUp();
-        if (idle()) return;
-      }
+      if (!this.#failure && idle() && check !== 'under way') {
+        if (check !== 'none') return;
+        check = 'under way';
+        void startCheck();
+      } else if (check !== 'under way') check = 'none';
       if (Date.now() >= retryAt) {
         for (const id of this.#taken) if (this.#taken.delete(id)) this.#todo.set(id, undefined);
         retryAt = Date.now() + RETRY_MS;

@@ -1,6 +1,7 @@
 // Small file operations for which "not there" is an answer. They are synchronous: each takes microseconds, and a
 // read followed by a write cannot be interleaved with other work of this process.
 import fs from 'node:fs';
+import path from 'node:path';
 import { hasErrno } from '../errors.js';
 
 function unlessMissing<T>(operation: () => T): T | undefined {
@@ -44,6 +45,13 @@ export function makeDir(dir: string): void {
   } catch (error) {
     if (!hasErrno(error, 'EEXIST')) throw error;
   }
+}
+
+/** With its parents. Node's own recursive `mkdir` reports a read-only file system as a missing file. */
+export function makeDirs(dir: string): void {
+  if (lstat(dir)) return;
+  makeDirs(path.dirname(dir));
+  makeDir(dir);
 }
 
 /** Gives `from` the further name `to`, unless that is taken. This is atomic on NFS too. */

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Config } from '../config/config.js';
 import { DcapiError } from '../errors.js';
-import { createExclusive, listDir, lstat, makeDir, readText, rename, syncFile } from '../support/files.js';
+import { createExclusive, listDir, lstat, makeDir, makeDirs, readText, rename, syncFile } from '../support/files.js';
 import { loadFsExtra } from '../support/lazy.js';
 import { Calls } from './calls.js';
 import { nonce, Owners } from './owner.js';
@@ -38,7 +38,7 @@ export class Instance {
 
   make(): void {
     if (this.#made) return;
-    fs.mkdirSync(this.paths.dir, { recursive: true, mode: 0o700 });
+    makeDirs(this.paths.dir);
     for (const name of ['store', 'hints', 'trash', 'leases'] as const) makeDir(this.paths.file(name));
     this.remember('format', String(FORMAT));
     this.#made = true;

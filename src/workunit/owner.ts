@@ -4,7 +4,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import { randomUUID, sha256 } from '../support/crypto.js';
-import { listDir, lstat, openToRead, stat, unlink } from '../support/files.js';
+import { listDir, lstat, makeDirs, openToRead, stat, unlink } from '../support/files.js';
 import { isRunning, processId, readProc } from '../support/processes.js';
 import type { InstancePaths } from './paths.js';
 
@@ -41,7 +41,7 @@ export class Owners {
     if (this.#id && lstat(this.heartbeatFile(this.#id))) return this.#id;
     this.leave();
     const id = `${this.#machine}_${processId(process.pid)}_${nonce()}`;
-    fs.mkdirSync(this.dirOf(id), { recursive: true, mode: 0o700 });
+    makeDirs(this.dirOf(id));
     try {
       fs.writeFileSync(this.heartbeatFile(id), id);
     } catch (error) {

@@ -1,7 +1,7 @@
 // Readies a unit's directory for an attempt that is not its first. Every step can be repeated after a crash.
 import fs from 'node:fs';
 import { checkpointName, PROGRESS, STDERR, STDOUT } from '../box/names.js';
-import { listDir, lstat, makeDir, rename, stat, unlink } from '../support/files.js';
+import { listDir, lstat, makeDir, makeDirs, rename, stat, unlink } from '../support/files.js';
 import type { Digests } from './digest.js';
 import { claim } from './inbox.js';
 import { removeTree } from './instance.js';
@@ -80,7 +80,7 @@ export async function refreshSnapshot(record: UnitRecord, store: Store, digests:
   const fresh = new UnitPaths(instance.owners.temporary());
   const taken: [string, string][] = [];
   const gone: string[] = [];
-  fs.mkdirSync(fresh.ours, { recursive: true, mode: 0o700 });
+  makeDirs(fresh.ours);
   try {
     if (program && stat(source)?.isFile()) {
       const digest = await digests.of(source);

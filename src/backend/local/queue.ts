@@ -8,6 +8,7 @@ import {
   createExclusive,
   listDir,
   lstat,
+  makeDirs,
   readText,
   rename,
   replaceFile,
@@ -59,8 +60,7 @@ export class LocalQueue {
   }
 
   make(): void {
-    for (const shelf of [...JOB_STATES, 'stop', 'pids', 'clusters'])
-      fs.mkdirSync(`${this.dir}/${shelf}`, { recursive: true, mode: 0o700 });
+    for (const shelf of [...JOB_STATES, 'stop', 'pids', 'clusters']) makeDirs(`${this.dir}/${shelf}`);
   }
 
   file(shelf: Shelf, id: string): string {

@@ -1,6 +1,6 @@
 // One loop looks at the units that anyone in this master is following: at once where a hint points, and at all of
 // them in a paced sweep. It runs only while there are followers.
-import { Bell, onAbort, paced, sleep } from '../../support/time.js';
+import { Bell, nextTurn, onAbort, paced, sleep } from '../../support/time.js';
 import { watchPaths } from '../../support/watch.js';
 import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
 import type { Shard } from '../../workunit/instance.js';
@@ -15,8 +15,8 @@ const TICK_MS = 200;
 /** While no job executes, and nothing has happened for a few seconds. */
 const QUIET_TICK_MS = 500;
 const QUIET_AFTER_MS = 5000;
-/** Each tick's time for sweeping. */
-const BUDGET_MS = { executing: 10, live: 1, resting: 0.2 };
+/** The time for sweeping: each round's for the unseen, and each tick's for the others. */
+const BUDGET_MS = { unseen: 20, executing: 10, live: 1, resting: 0.2 };
 const RELIST_MS = 2000;
 // In a flood of events, a round then serves several.
 const BETWEEN_ROUNDS_MS = 10;
@@ -42,6 +42,8 @@ export class Monitor {
   readonly #ofEverything = new Set<Follower>();
   readonly #ofUnit = new Map<string, Set<Follower>>();
   readonly #dirty = new Set<string>();
+  /** Units that a listing found, or that a follower has just added. Hints and upkeep do not wait for them. */
+  readonly #unseen = new Set<string>();
   readonly #executing = new Set<string>();
   /** Job events carry nothing but the job's id. */
   readonly #unitOfJob = new Map<string, string>();
@@ -63,6 +65,7 @@ export class Monitor {
   ) {
     this.#boxWatch = new BoxWatch(context);
     this.#sweeps = {
+      unseen: new Sweep(this.#unseen),
       executing: new Sweep(this.#executing),
       live: new Sweep(caretaker.live),
       resting: new Sweep(caretaker.resting),
@@ -89,7 +92,8 @@ export class Monitor {
         if (ids.has(id)) return;
         ids.add(id);
         this.#ofUnit.set(id, (this.#ofUnit.get(id) ?? new Set()).add(follower));
-        this.#mark(id);
+        this.#unseen.add(id);
+        this.#bell.ring();
       },
       stop: () => {
         off();
@@ -121,12 +125,14 @@ export class Monitor {
       this.context.log('info', `Cannot watch ${hints.dir}, and will poll it: ${error}`);
     const unwatch = watchPaths([hints.dir], () => this.#bell.ring(), failed);
     let readHints: (() => void) | undefined;
+    const caughtUp: (() => void)[] = [];
     for (let tickAt = Date.now() + TICK_MS, roundAt = 0; ; ) {
-      await this.#bell.wait(tickAt - Date.now());
+      await (this.#unseen.size > 0 ? nextTurn() : this.#bell.wait(tickAt - Date.now()));
       if (this.#followers.size === 0 || closing.aborted) break;
-      const catchingUp = this.#catchingUp.splice(0);
-      const busy = Date.now() - roundAt < 2 * BETWEEN_ROUNDS_MS;
+      const flooded = Date.now() - roundAt < 2 * BETWEEN_ROUNDS_MS;
       roundAt = Date.now();
+      if (this.#catchingUp.length > 0) this.#relistAt = 0;
+      caughtUp.push(...this.#catchingUp.splice(0));
       try {
         readHints ??= hints.reader({
           unit: (id) => this.#mark(id),
@@ -137,9 +143,7 @@ export class Monitor {
         this.context.warn('Cannot read the hint logs', error);
       }
       try {
-        if (catchingUp.length > 0 || Date.now() >= this.#relistAt) this.#relist();
-        if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = Date.now();
-        await paced(this.#dirty, (id) => this.#dirty.delete(id) && this.#look(id));
+        await this.#lookAround();
         if (Date.now() >= tickAt) {
           this.#tick();
           tickAt = Date.now() + (Date.now() - this.#activeAt > QUIET_AFTER_MS ? QUIET_TICK_MS : TICK_MS);
@@ -147,19 +151,27 @@ export class Monitor {
       } catch (error) {
         for (const follower of this.#followers) follower.failed(error);
       }
-      for (const resolve of catchingUp) resolve();
-      if (busy) await sleep(BETWEEN_ROUNDS_MS);
+      if (this.#unseen.size > 0) continue;
+      if (this.#dirty.size === 0) for (const resolve of caughtUp.splice(0)) resolve();
+      if (flooded) await sleep(BETWEEN_ROUNDS_MS);
     }
     unwatch();
     for (const id of [...this.caretaker.live.keys()]) this.#forget(id);
-    for (const resolve of this.#catchingUp.splice(0)) resolve();
+    for (const resolve of [...caughtUp, ...this.#catchingUp.splice(0)]) resolve();
     this.#running = false;
+  }
+
+  async #lookAround(): Promise<void> {
+    if (Date.now() >= this.#relistAt) this.#relist();
+    if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = Date.now();
+    await paced([...this.#dirty], (id) => this.#dirty.delete(id) && this.#look(id));
+    this.#sweeps.unseen.run(BUDGET_MS.unseen, (id) => this.#unseen.delete(id) && this.#look(id));
   }
 
   #relist(): void {
     if (this.#ofEverything.size === 0) return;
     const began = Date.now();
-    this.context.instance.relist(this.#listing, (id) => this.#dirty.add(id));
+    this.context.instance.relist(this.#listing, (id) => this.#unseen.add(id));
     this.#relistAt = Date.now() + Math.max(RELIST_MS, 20 * (Date.now() - began));
   }
 

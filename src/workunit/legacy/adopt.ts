@@ -4,7 +4,7 @@ import path from 'node:path';
 import { clientLayout, parseClientConfig } from '../../box/client-config.js';
 import { CLIENT_CONFIG, STDOUT } from '../../box/names.js';
 import { asStorageError, DcapiError, hasErrno } from '../../errors.js';
-import { listDir, lstat, readEnd, readText, syncFile } from '../../support/files.js';
+import { listDir, lstat, makeDirs, readEnd, readText, syncFile } from '../../support/files.js';
 import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
 import { UserLogReader } from '../../userlog/reader.js';
 import { clientExecutable, clientSettings } from '../client-settings.js';
@@ -31,7 +31,7 @@ export function adopt(instance: Instance, id: string): boolean {
   let staged: UnitPaths | undefined;
   try {
     staged = new UnitPaths(instance.owners.temporary());
-    fs.mkdirSync(staged.ours, { recursive: true, mode: 0o700 });
+    makeDirs(staged.ours);
     fs.writeFileSync(staged.own('spec.json'), JSON.stringify(spec));
     for (const [index, entry] of entries.entries())
       fs.writeFileSync(staged.entry(index + 1), JSON.stringify({ ...entry, at: spec.createdAt }));
