@@ -166,6 +166,7 @@ export class Control {
       const job = record.attempt?.job;
       if (!job || done(status, record)) return status;
       await abortable(this.orders.give(record, job, order), signal);
+      this.context.changed([record.id]);
       const repeatAt = Date.now() + REPEAT_MS;
       await this.#when(record, signal, (each, now) => done(each, now) || Date.now() > repeatAt);
     }

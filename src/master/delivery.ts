@@ -88,20 +88,17 @@ export class Delivery {
     const idle = (): boolean =>
       this.#unsettled.size + this.#todo.size + this.#busy.size + this.#taken.size + scope.submits === 0;
     let retryAt = 0;
+    let [checking, done] = [false, false];
     // Being idle proves nothing until the monitor has caught up, and on a large instance events flow long before that.
-    let check: 'none' | 'under way' | 'passed' = 'none';
-    const startCheck = async (): Promise<void> => {
+    const check = async (): Promise<void> => {
+      checking = true;
       await recovery.run();
       await monitor.catchUp();
-      check = idle() ? 'passed' : 'none';
+      [checking, done] = [false, idle()];
       this.#bell.ring();
     };
-    while (!this.#failure || this.#busy.size > 0) {
-      if (!this.#failure && idle() && check !== 'under way') {
-        if (check !== 'none') return;
-        check = 'under way';
-        void startCheck();
-      } else if (check !== 'under way') check = 'none';
+    while (this.#busy.size > 0 || !(done || this.#failure)) {
+      if (idle() && !checking) void check();
       if (Date.now() >= retryAt) {
         for (const id of this.#taken) if (this.#taken.delete(id)) this.#todo.set(id, undefined);
         retryAt = Date.now() + RETRY_MS;

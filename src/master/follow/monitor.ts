@@ -4,11 +4,13 @@ import { Bell, nextTurn, onAbort, paced, sleep } from '../../support/time.js';
 import { watchPaths } from '../../support/watch.js';
 import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
 import type { Shard } from '../../workunit/instance.js';
+import type { UnitRecord } from '../../workunit/record.js';
 import { standing } from '../../workunit/status.js';
 import type { Context } from '../context.js';
 import { type Sighting, sight } from '../sight.js';
 import type { Caretaker } from '../upkeep/caretaker.js';
 import { BoxWatch } from './box-watch.js';
+import { type Follower, Followers } from './followers.js';
 import { Sweep } from './sweep.js';
 
 const TICK_MS = 200;
@@ -21,26 +23,13 @@ const RELIST_MS = 2000;
 // In a flood of events, a round then serves several.
 const BETWEEN_ROUNDS_MS = 10;
 
-export interface Follower {
-  /** Follows the whole instance, or all with a tag. Otherwise it follows the units that are added to it. */
-  everything?: { tag?: string | undefined };
-  /** Whether it waits for what clients put into their boxes. */
-  boxes?: boolean;
-  /** Called after each look, whether or not anything has changed. No sighting means that the unit is gone. */
-  seen(id: string, sighting: Sighting | undefined): void;
-  /** Waiting any longer would be in vain. */
-  failed(error: unknown): void;
-}
-
 export interface Following {
   add(id: string): void;
   stop(): void;
 }
 
 export class Monitor {
-  readonly #followers = new Set<Follower>();
-  readonly #ofEverything = new Set<Follower>();
-  readonly #ofUnit = new Map<string, Set<Follower>>();
+  readonly #followers = new Followers();
   readonly #dirty = new Set<string>();
   /** Units that a listing found, or that a follower has just added. Hints and upkeep do not wait for them. */
   readonly #unseen = new Set<string>();
@@ -72,16 +61,14 @@ export class Monitor {
     };
     context.onChange = (id) => this.#mark(id);
     caretaker.onStuck = ({ id, spec }, error) => {
-      for (const follower of this.#followersOf(id, spec.tag ?? null)) follower.failed(error);
+      for (const follower of this.#followers.of(id, spec.tag ?? null)) follower.failed(error);
     };
   }
 
   follow(follower: Follower): Following {
-    const ids = new Set<string>();
     const off = onAbort(this.context.closing, (error) => follower.failed(error));
     this.#followers.add(follower);
     if (follower.everything) {
-      this.#ofEverything.add(follower);
       this.#listing.clear();
       this.#relistAt = 0;
     }
@@ -89,18 +76,13 @@ export class Monitor {
     if (!this.#running) void this.#run();
     return {
       add: (id) => {
-        if (ids.has(id)) return;
-        ids.add(id);
-        this.#ofUnit.set(id, (this.#ofUnit.get(id) ?? new Set()).add(follower));
+        this.#followers.addUnit(follower, id);
         this.#unseen.add(id);
         this.#bell.ring();
       },
       stop: () => {
         off();
         this.#followers.delete(follower);
-        this.#ofEverything.delete(follower);
-        for (const id of ids)
-          if (this.#ofUnit.get(id)?.delete(follower) && !this.#ofUnit.get(id)?.size) this.#ofUnit.delete(id);
         this.#bell.ring();
       },
     };
@@ -113,7 +95,7 @@ export class Monitor {
   }
 
   #mark(id: string): void {
-    if (this.#ofEverything.size === 0 && !this.#ofUnit.has(id)) return;
+    if (!this.#followers.mayFollow(id)) return;
     this.#dirty.add(id);
     this.#bell.ring();
   }
@@ -128,7 +110,7 @@ export class Monitor {
     const caughtUp: (() => void)[] = [];
     for (let tickAt = Date.now() + TICK_MS, roundAt = 0; ; ) {
       await (this.#unseen.size > 0 ? nextTurn() : this.#bell.wait(tickAt - Date.now()));
-      if (this.#followers.size === 0 || closing.aborted) break;
+      if (!this.#followers.any || closing.aborted) break;
       const flooded = Date.now() - roundAt < 2 * BETWEEN_ROUNDS_MS;
       roundAt = Date.now();
       if (this.#catchingUp.length > 0) this.#relistAt = 0;
@@ -149,7 +131,7 @@ export class Monitor {
           tickAt = Date.now() + (Date.now() - this.#activeAt > QUIET_AFTER_MS ? QUIET_TICK_MS : TICK_MS);
         }
       } catch (error) {
-        for (const follower of this.#followers) follower.failed(error);
+        for (const follower of this.#followers.all()) follower.failed(error);
       }
       if (this.#unseen.size > 0) continue;
       if (this.#dirty.size === 0) for (const resolve of caughtUp.splice(0)) resolve();
@@ -169,7 +151,7 @@ export class Monitor {
   }
 
   #relist(): void {
-    if (this.#ofEverything.size === 0) return;
+    if (!this.#followers.anyOfEverything) return;
     const began = Date.now();
     this.context.instance.relist(this.#listing, (id) => this.#unseen.add(id));
     this.#relistAt = Date.now() + Math.max(RELIST_MS, 20 * (Date.now() - began));
@@ -190,12 +172,11 @@ export class Monitor {
       this.#look(id);
       if (ticks >= 2 && this.#ending.delete(id) && !caretaker.live.get(id)?.log.end) caretaker.reconcileSoon();
     }
-    const boxes = [...this.#ofEverything].some((follower) => follower.boxes);
     this.#sweeps.executing.run(BUDGET_MS.executing, (id) => {
       this.#look(id);
       // Here, and not at the job's start, because many jobs are over before a watcher could be set up.
       const record = this.#executing.has(id) && caretaker.live.get(id);
-      if (record && (boxes || [...(this.#ofUnit.get(id) ?? [])].some((follower) => follower.boxes)))
+      if (record && this.#followers.of(id, record.spec.tag ?? null).some(({ boxes }) => boxes))
         this.#boxWatch.add(record);
     });
     this.#sweeps.live.run(BUDGET_MS.live, (id) => this.#executing.has(id) || this.#look(id));
@@ -203,17 +184,9 @@ export class Monitor {
     void caretaker.tend();
   }
 
-  /** `tag` is undefined if it is not known. */
-  #followersOf(id: string, tag?: string | null): Follower[] {
-    const wide = [...this.#ofEverything].filter(
-      ({ everything }) => tag === undefined || (everything?.tag ?? tag) === tag,
-    );
-    return [...wide, ...(this.#ofUnit.get(id) ?? [])];
-  }
-
   #look(id: string): void {
     const known = this.caretaker.live.get(id);
-    if (this.#ofEverything.size === 0 && !this.#ofUnit.has(id)) {
+    if (!this.#followers.mayFollow(id)) {
       if (known) this.#forget(id);
       return;
     }
@@ -221,20 +194,19 @@ export class Monitor {
     try {
       sighting = sight(this.context, id, { known });
     } catch (error) {
-      for (const follower of this.#followersOf(id, known && (known.spec.tag ?? null))) follower.failed(error);
+      for (const follower of this.#followers.of(id, known && (known.spec.tag ?? null))) follower.failed(error);
       return;
     }
-    const followers = this.#followersOf(id, sighting?.status.tag);
-    if (sighting?.record && (followers.length > 0 || !sighting.record.attempt)) this.#track(sighting);
+    const followers = this.#followers.of(id, sighting?.status.tag);
+    if (sighting?.record && (followers.length > 0 || !sighting.record.attempt)) this.#track(sighting.record);
     else this.#forget(id);
     // A damaged unit may be mended.
     if (sighting && !sighting.record) this.caretaker.resting.add(id);
     for (const follower of followers) follower.seen(id, sighting);
   }
 
-  #track({ record, status: { id } }: Sighting): void {
-    if (!record) return;
-    const { attempt } = record;
+  #track(record: UnitRecord): void {
+    const { id, attempt } = record;
     const job = attempt?.job && `${attempt.job.backend} ${attempt.job.id}`;
     if (job !== this.#jobOfUnit.get(id)) {
       this.#dropJob(id);

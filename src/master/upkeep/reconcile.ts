@@ -1,5 +1,5 @@
 // Compares what the logs say with the queue and the history, which know better when an event was never written.
-import type { Backend, QueuedJob } from '../../backend/backend.js';
+import type { Backend, JobRef, QueuedJob } from '../../backend/backend.js';
 import { hasCode } from '../../errors.js';
 import { groupBy } from '../../support/collections.js';
 import { lstat } from '../../support/files.js';
@@ -47,7 +47,9 @@ export async function reconcile(
       backend,
       queue.filter((each) => each.state === 'staged' || hasEnded(each.unit) || homeless(each)),
     );
-    const doubts = await inDoubt(context, group, queue);
+    // A job of the C master has no tag, and must be asked for by its id.
+    const untagged = await backend.queue(refs(group.filter((belief) => !belief.job.call)), context.closing);
+    const doubts = await inDoubt(context, group, [...queue, ...untagged]);
     if (doubts.length > 0) await settle(context, backend, doubts);
   }
   return listed;
@@ -61,18 +63,8 @@ async function inDoubt(context: Context, beliefs: Belief[], queue: QueuedJob[]):
   return doubts;
 }
 
-async function settle(context: Context, backend: Backend, earlier: Belief[]): Promise<void> {
+async function settle(context: Context, backend: Backend, suspects: Belief[]): Promise<void> {
   const { closing } = context;
-  const refs = (beliefs: Belief[]) => beliefs.map(({ record, job }) => refOf(record, job));
-  // A job of the C master has no tag, and so is never in the first answer.
-  const untagged = earlier.filter(({ job }) => !job.call);
-  const agreed = new Set(untagged);
-  if (untagged.length > 0)
-    for (const belief of await inDoubt(context, untagged, await backend.queue(refs(untagged), closing)))
-      agreed.delete(belief);
-  const suspects = earlier.filter((belief) => !agreed.has(belief));
-  if (suspects.length === 0) return;
-
   await sleep(SECOND_LOOK_MS, closing);
   const queue = await backend.queue(refs(suspects), closing);
   const inQueue = finder(queue);
@@ -105,6 +97,10 @@ async function settle(context: Context, backend: Backend, earlier: Belief[]): Pr
       }));
     context.changed([record.id]);
   });
+}
+
+function refs(beliefs: Belief[]): JobRef[] {
+  return beliefs.map(({ record, job }) => refOf(record, job));
 }
 
 function finder(jobs: QueuedJob[]): (belief: Belief) => QueuedJob | undefined {
