@@ -1,8 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect } from 'vitest';
-import { backend, drain, inPhase, lines, poll, read, sh, test } from '../support/workspace.ts';
-
-const isAlive = (pid) => /^\d+ \(.*\) [^Z]/.test(read(`/proc/${pid}/stat`));
+import { backend, drain, inPhase, isAlive, lines, poll, read, sh, test } from '../support/workspace.ts';
 
 describe.concurrent('cancel and destroy', () => {
   test('a queued unit is cancelled without ever starting', async ({ ws, master }) => {

@@ -1,8 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect } from 'vitest';
-import { drain, lines, poll, read, sh, test } from '../support/workspace.ts';
-
-const isAlive = (pid) => /^\d+ \(.*\) [^Z]/.test(read(`/proc/${pid}/stat`));
+import { drain, isAlive, lines, poll, read, sh, test } from '../support/workspace.ts';
 
 describe.concurrent('the local back end', () => {
   test('jobs outlive the process that submitted them, and the runner goes when it is idle', async ({ ws }) => {

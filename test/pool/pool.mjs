@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import { read } from '../support/read.mjs';
 
 const script = fileURLToPath(new URL('condor-pool', import.meta.url));
 
@@ -33,7 +34,6 @@ export async function startPool({ transfer = false, config = '' } = {}) {
 
 /** The pids of a pool's daemons of one kind, such as `condor_schedd`, found among the descendants of its master. */
 export function daemonsOf(pool, name) {
-  const read = (file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '');
   const below = (pid) =>
     (read(`/proc/${pid}/task/${pid}/children`).match(/\d+/g) ?? []).flatMap((child) => [child, ...below(child)]);
   const master = read(`${pool.dir}/run/master.pid`).trim();

@@ -7,6 +7,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Master } from '../../dist/index.js';
 import { daemonsOf, startPool } from '../pool/pool.mjs';
+import { read } from '../support/read.mjs';
 import { audit } from './audit.mjs';
 import { random } from './random.mjs';
 
@@ -41,16 +42,8 @@ function brokenBuild(dir, name) {
 function localRunners(instance) {
   const dir = `${instance}/local/${os.hostname()}`;
   const leases = fs.existsSync(dir) ? fs.readdirSync(dir).filter((name) => name.startsWith('runner.')) : [];
-  return leases.flatMap((name) => {
-    try {
-      const pid = Number.parseInt(fs.readFileSync(`${dir}/${name}`, 'utf8').split('_')[1], 10);
-      return fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').startsWith(`dcapi-runner ${path.dirname(instance)}`)
-        ? [pid]
-        : [];
-    } catch {
-      return [];
-    }
-  });
+  const pids = leases.map((name) => Number.parseInt(read(`${dir}/${name}`).split('_')[1], 10));
+  return pids.filter((pid) => read(`/proc/${pid}/cmdline`).startsWith(`dcapi-runner ${path.dirname(instance)}`));
 }
 
 /** `where` is local, condor or transfer. Resolves with the faults found, and figures. */
@@ -91,22 +84,36 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
   };
 
   const children = new Map();
+  let selfKills = 0;
   const start = (name) => {
-    const child = spawn(process.execPath, [`${import.meta.dirname}/loops.mjs`, name, String(next())], { env });
+    // A kill from outside seldom falls between two steps that are a millisecond apart, so some loops also kill themselves.
+    const DIE_AT = name !== 'poll' && next() < 0.5 ? String(Math.ceil(next() * 300)) : '';
+    const args = [
+      '--import',
+      `${root}/test/support/die-at.mjs`,
+      `${import.meta.dirname}/loops.mjs`,
+      name,
+      String(next()),
+    ];
+    const child = spawn(process.execPath, args, { env: { ...env, DIE_AT } });
     let stderr = '';
     child.stdout.resume();
     child.stderr.on('data', (text) => {
       stderr += text;
     });
-    const closed = once(child, 'close').then(
-      ([code]) => code && fs.appendFileSync(`${ledger}/faults`, `${name} died: ${stderr.replaceAll('\n', ' ')}\n`),
-    );
+    const closed = once(child, 'close').then(([code]) => {
+      if (code) fs.appendFileSync(`${ledger}/faults`, `${name} died: ${stderr.replaceAll('\n', ' ')}\n`);
+      if (children.get(name)?.child !== child) return;
+      selfKills += 1;
+      start(name);
+    });
     children.set(name, { child, closed });
   };
   const kill = async (name) => {
-    children.get(name)?.child.kill('SIGKILL');
-    await children.get(name)?.closed;
+    const { child, closed } = children.get(name) ?? {};
     children.delete(name);
+    child?.kill('SIGKILL');
+    await closed;
   };
   const master = await Master.open(config);
   const until = async (condition) => {
@@ -153,7 +160,7 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
         fs.cpSync(dir, `${process.env.SOAK_KEEP}/${path.basename(dir)}`, { recursive: true });
     return {
       faults,
-      figures: { units, kills, schedulerKills, ok, failed: failed - aborted, aborted, ...figures, seconds },
+      figures: { units, kills, selfKills, schedulerKills, ok, failed: failed - aborted, aborted, ...figures, seconds },
     };
   } finally {
     for (const name of LOOPS) await kill(name);

@@ -6,13 +6,15 @@ import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { test as base, expect, inject, vi } from 'vitest';
 import { Master } from '../../dist/index.js';
+import { read } from './read.mjs';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url)).replace(/\/$/, '');
 export const bin = `${root}/dist/bin/dcapi.cjs`;
 export const backend = inject('pool') === 'local' ? 'local' : 'condor';
 export const transfer = inject('pool') === 'transfer';
 
-export const read = (file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '');
+export { read };
+export const isAlive = (pid) => /^\d+ \(.*\) [^Z]/.test(read(`/proc/${pid}/stat`));
 export const lines = (text) => text.split('\n').filter(Boolean);
 export const jsonLines = (text) => lines(text).map((line) => JSON.parse(line));
 export const sh = (script, more = {}) => ({ executable: '/bin/sh', args: ['-c', script], ...more });
