@@ -32,6 +32,8 @@ export class Backends {
 
   /** As `choose`, but the instance's first choice is kept, so that a short PATH cannot change it later. */
   chooseForSubmit(previous?: BackendName): Backend {
+    // A trial run with `--backend local` must not keep later work off the pool.
+    if (this.instance.config.setting('Backend') === 'local') return this.local;
     this.#remembered ??= this.instance.remember('backend', this.choose(previous).backend.name) as BackendName;
     return this.choose(previous).backend;
   }

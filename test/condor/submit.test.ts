@@ -133,6 +133,13 @@ describe.concurrent('submitting', () => {
     expect(fs.existsSync(`${ws.dir}/.dcapi-default/local`)).toBe(false);
   });
 
+  test('a trial run on the local back end does not keep later work off the pool', async ({ ws }) => {
+    ws.write('dcapi.conf', '[Master]');
+    await ws.dcapi(['run', '--backend', 'local', '--', 'true']);
+    const [{ name }] = (await ws.json(['run', '--', 'true'])).objects;
+    expect((await ws.json(['show', name])).objects).toMatchObject([{ attempts: [{ backend: 'condor' }] }]);
+  });
+
   test("condor_wait reads the local back end's logs", async ({ ws }) => {
     const master = await ws.open({ backend: 'local' });
     const units = await master.submit([sh('exit 3'), sh('kill -9 $$'), sh(ws.atGate)]);
