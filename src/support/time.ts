@@ -1,6 +1,6 @@
 import { DcapiError, hasCode, messageOf } from '../errors.js';
 
-export function abortError(signal: AbortSignal): DcapiError {
+function abortError(signal: AbortSignal): DcapiError {
   const cause: unknown = signal.reason;
   if (hasCode(cause, 'CLOSED', 'ABORTED')) return cause;
   return new DcapiError('ABORTED', `The call was aborted by its signal: ${messageOf(cause)}`, { cause });

@@ -12,7 +12,7 @@ import type { Store } from './store.js';
 import type { StoredInput, StoredSpec } from './stored.js';
 
 /** An input that is also an output gets this modification time, and counts as written once it has another. */
-export const UNTOUCHED = new Date('2000-01-01T00:00:00Z');
+const UNTOUCHED = new Date('2000-01-01T00:00:00Z');
 
 /** False if a unit with this id exists. */
 export async function stageUnit(instance: Instance, store: Store, { spec, texts, configText }: Plan): Promise<boolean> {

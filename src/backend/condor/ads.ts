@@ -63,7 +63,7 @@ export const QUEUE_ATTRIBUTES = Object.keys(queueEntries).join();
 export const HISTORY_ATTRIBUTES = Object.keys(ad.entries).join();
 
 /** No match is no output at all. */
-export function parseAds<T>(tool: string, json: string, schema: v.GenericSchema<unknown, T>): T[] {
+function parseAds<T>(tool: string, json: string, schema: v.GenericSchema<unknown, T>): T[] {
   try {
     return v.parse(v.array(schema), JSON.parse(json.trim() || '[]'));
   } catch (cause) {
