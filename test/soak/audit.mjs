@@ -30,7 +30,8 @@ export async function audit(master, ledger, expected) {
     if (count > 1 && !event.includes(' held ')) faults.push(`delivered under ${count} ids: ${event}`);
 
   const started = new Set();
-  for (const [verb, key, what, other] of rows('jobs')) {
+  const jobs = rows('jobs');
+  for (const [verb, key, what, other] of jobs) {
     const [job] = what.split('/');
     const attempt = units.get(key)?.attempts.find(({ jobId }) => jobId === job);
     if (verb === 'overlap' && other !== job) faults.push(`two jobs alive at once: ${job} and ${other} of ${key}`);
@@ -39,7 +40,7 @@ export async function audit(master, ledger, expected) {
     if (verb === 'start' && started.has(job) && attempt?.backend === 'local')
       faults.push(`job ${job} of ${key} started twice`);
     if (verb === 'start') started.add(job);
-    if (verb === 'sent' && !times.has(`${key} message ${what}`) && !lostSandbox(units.get(key), attempt))
+    if (verb === 'sent' && !times.has(`${key} message ${what}`) && !lostSandbox(units.get(key), attempt, jobs))
       faults.push(`message lost: ${key} ${what}`);
   }
 
@@ -63,11 +64,12 @@ export async function audit(master, ledger, expected) {
   return { faults, figures };
 }
 
-/** A job that is killed while the schedd is down, or that the schedd cannot reconnect to, takes its last letters with it. */
-function lostSandbox(unit, attempt) {
+/** An execution that HTCondor lost touch with, and so logged no end for, takes its last letters with it. */
+function lostSandbox(unit, attempt, jobs) {
   if (!attempt?.transfer) return false;
   const events = parseUserLog(fs.readFileSync(`${unit.dir}/_dcapi_internal_log.txt`, 'utf8'));
-  const had = (wanted) =>
-    events.some(({ code, cluster, proc }) => code === wanted && `${cluster}.${proc}` === attempt.jobId);
-  return had(24) || (had(22) && had(9));
+  const codes = events.filter(({ cluster, proc }) => `${cluster}.${proc}` === attempt.jobId).map(({ code }) => code);
+  const starts = jobs.filter(([verb, , job]) => verb === 'start' && job === attempt.jobId).length;
+  const ends = codes.filter((code) => code === 4).length + Number(codes.includes(5));
+  return starts > ends || codes.includes(24) || (codes.includes(22) && codes.includes(9));
 }
