@@ -52,11 +52,14 @@ export class Context {
     for (const id of ids) this.onChange(id);
   }
 
-  /** Work that no caller waits for, but `close` does. */
+  /** Work that no caller waits for, so its failure is a warning. */
   background(what: string, work: Promise<unknown>): Promise<void> {
-    const done: Promise<void> = work
-      .then(undefined, (error: unknown) => this.warn(what, error))
-      .then(() => void this.#background.delete(done));
+    return this.finishBeforeClose(work.catch((error: unknown) => this.warn(what, error)));
+  }
+
+  /** Resolves when the work has ended, well or not. */
+  finishBeforeClose(work: Promise<unknown>): Promise<void> {
+    const done: Promise<void> = Promise.allSettled([work]).then(() => void this.#background.delete(done));
     this.#background.add(done);
     return done;
   }

@@ -2,7 +2,7 @@
 import { checkMessage } from '../box/box.js';
 import { DcapiError } from '../errors.js';
 import { listDir, lstat } from '../support/files.js';
-import { abortable, sleep } from '../support/time.js';
+import { abortable, atMost, sleep } from '../support/time.js';
 import { sendMessage } from '../workunit/outbox.js';
 import type { UnitRecord } from '../workunit/record.js';
 import { refreshSnapshot } from '../workunit/restart.js';
@@ -17,7 +17,8 @@ import type { Submitter } from './submit/submitter.js';
 
 type Signal = AbortSignal | undefined;
 
-const REPEAT_MS = 1000;
+const FIRST_REPEAT_MS = 1000;
+const LONGEST_REPEAT_MS = 32_000;
 const RELAY_START_MS = 10_000;
 
 function wrongState(status: Status, rule: string): DcapiError {
@@ -152,23 +153,26 @@ export class Control {
     const job = record.attempt?.job;
     if (job) await this.context.backends.of(job, record.name);
     if (record.update(decide)) this.context.changed([record.id]);
-    await abortable(this.orders.enforce(record), signal);
+    await abortable(this.orders.enforce(record, { repeated: false }), signal);
   }
 
-  /** The log may show a state a moment before the queue has it, and then an order finds nothing to act on. */
+  /**
+   * The log may show a state a moment before the queue has it, and then an order finds nothing to act on. Or the
+   * scheduler is slow to log what it did, so the pauses grow. They end on the clock, so that many units repeat together.
+   */
   async #insist(
     record: UnitRecord,
     order: Order,
     signal: Signal,
     done: (status: Status, record: UnitRecord) => boolean,
   ): Promise<Status> {
-    for (let status = record.look(); ; status = record.look()) {
+    for (let pause = FIRST_REPEAT_MS; ; pause = Math.min(2 * pause, LONGEST_REPEAT_MS)) {
+      const status = record.look();
       const job = record.attempt?.job;
       if (!job || done(status, record)) return status;
       await abortable(this.orders.give(record, job, order), signal);
       this.context.changed([record.id]);
-      const repeatAt = Date.now() + REPEAT_MS;
-      await this.#when(record, signal, (each, now) => done(each, now) || Date.now() > repeatAt);
+      await atMost(2 * pause - (Date.now() % pause), signal, (limited) => this.#when(record, limited, done));
     }
   }
 

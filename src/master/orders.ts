@@ -10,7 +10,7 @@ import { withBackoff } from './backoff.js';
 import type { Context } from './context.js';
 
 export type Order =
-  | { type: 'remove'; reason: string; which: 'all' | 'waiting' }
+  | { type: 'remove'; reason: string; which: 'all' | 'waiting'; repeated: boolean }
   | { type: 'hold' }
   | { type: 'release'; resources: StoredResources };
 
@@ -48,35 +48,43 @@ export class Orders {
     return call.done;
   }
 
-  /** Does what the journal asks of the open attempt's job: a cancel or a suspend. It can be repeated. */
-  async enforce(record: UnitRecord): Promise<void> {
+  /** Does what the journal asks of the open attempt's job: a cancel or a suspend. */
+  async enforce(record: UnitRecord, { repeated }: { repeated: boolean }): Promise<void> {
     record.look();
     const { attempt, log } = record;
-    if (!attempt?.job || log.end) return;
-    if (attempt.cancel) return this.give(record, attempt.job, { type: 'remove', reason: Removal.cancel, which: 'all' });
+    const job = attempt?.job;
+    if (!job || log.end) return;
+    const remove = (reason: string, which: 'all' | 'waiting'): Promise<void> =>
+      this.give(record, job, { type: 'remove', reason, which, repeated });
+    if (attempt.cancel) return remove(Removal.cancel, 'all');
     if (!attempt.suspend) return;
     // First, so that a job which starts before it can be removed finds the command.
     askToSuspend(record);
-    const { force } = attempt.suspend;
-    if (!force && standing(attempt, log).executing) return;
-    return this.give(record, attempt.job, {
-      type: 'remove',
-      reason: Removal.suspend,
-      which: force ? 'all' : 'waiting',
-    });
+    if (attempt.suspend.force) return remove(Removal.suspend, 'all');
+    if (!standing(attempt, log).executing) return remove(Removal.suspend, 'waiting');
   }
 
   #carryOut(backend: Backend, jobs: JobRef[], order: Order): Promise<void> {
-    const { closing, closed, config } = this.context;
-    const done = withBackoff(this.context, Math.min(RETRIES, config.setting('SubmitRetry')), closing, () => {
-      if (order.type === 'remove') return backend.remove(jobs, order.reason, order.which, closed);
-      return order.type === 'hold' ? backend.hold(jobs, closed) : backend.release(jobs, order.resources, closed);
-    });
-    // Those who gave the order hear of its failure.
-    void this.context.background(
-      '',
-      done.catch(() => {}),
-    );
+    const { context } = this;
+    const retries = Math.min(RETRIES, context.config.setting('SubmitRetry'));
+    const done = withBackoff(context, retries, context.closing, () => act(backend, jobs, order, context.closed));
+    void context.finishBeforeClose(done);
     return done;
+  }
+}
+
+async function act(backend: Backend, jobs: JobRef[], order: Order, signal: AbortSignal): Promise<void> {
+  switch (order.type) {
+    case 'hold':
+      return backend.hold(jobs, signal);
+    case 'release':
+      return backend.release(jobs, order.resources, signal);
+    case 'remove': {
+      // A removal reaches the log only when the job has died and the schedd has got round to it. The queue knows at once.
+      const left = order.repeated
+        ? (await backend.queue(jobs, signal)).filter(({ state }) => state !== 'leaving')
+        : jobs;
+      return backend.remove(left, order.reason, order.which, signal);
+    }
   }
 }

@@ -42,6 +42,26 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   await abortable(passed, signal).finally(() => clearTimeout(timer));
 }
 
+/** Waits for `work`, but aborts it, with no error, once `ms` have passed. */
+export async function atMost(
+  ms: number,
+  signal: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<unknown>,
+): Promise<void> {
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), ms);
+  const off = onAbort(signal, () => stop.abort());
+  try {
+    await work(stop.signal);
+  } catch (error) {
+    if (!hasCode(error, 'ABORTED')) throw error;
+    throwIfAborted(signal);
+  } finally {
+    clearTimeout(timer);
+    off();
+  }
+}
+
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }

@@ -13,6 +13,17 @@ async function silenced(master, script) {
   return unit;
 }
 
+/** Interrupts a command once it has said the words, and returns its exit code. */
+async function interruptAt(words, command) {
+  let said = '';
+  command.stderr.on('data', (text) => {
+    said += text;
+  });
+  await poll(() => said).toContain(words);
+  command.kill('SIGINT');
+  return (await command).exitCode;
+}
+
 describe.concurrent('the queue', () => {
   test('A is held for memory and gets more; B is held, released from outside, and has one result', async ({
     ws,
@@ -67,13 +78,8 @@ describe.concurrent('the queue', () => {
   ])('a condor_q that %s changes nothing', async ([, fault], { ws, master }) => {
     const unit = await ws.queued(master);
     const waiting = ws.dcapi(['wait'], { env: ws.fakeTool('condor_q', fault) });
-    let said = '';
-    waiting.stderr.on('data', (text) => {
-      said += text;
-    });
-    await poll(() => said).toContain('Cannot compare the logs with the queue');
-    waiting.kill('SIGINT');
-    expect([(await waiting).exitCode, (await unit.status()).phase]).toEqual([130, 'queued']);
+    expect(await interruptAt('Cannot compare the logs with the queue', waiting)).toBe(130);
+    expect((await unit.status()).phase).toBe('queued');
   });
 
   test('a hold that the log lacks is found in the queue', async ({ ws, master }) => {
@@ -105,9 +111,6 @@ describe.concurrent('the queue', () => {
     expect((await ws.json(['why', picky.name])).objects).toMatchObject([
       { why: { hopeless: true, text: expect.stringContaining('Z80') } },
     ]);
-    expect(await ws.dcapi(['wait', '--timeout', '10', big.name])).toMatchObject({
-      exitCode: 4,
-      stderr: expect.stringContaining('No slot in the pool'),
-    });
+    expect(await interruptAt('No slot in the pool', ws.dcapi(['wait', big.name]))).toBe(130);
   });
 });

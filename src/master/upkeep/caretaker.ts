@@ -2,48 +2,21 @@
 import { mayPass } from '../../backend/backend.js';
 import { hasCode } from '../../errors.js';
 import type { UnitRecord } from '../../workunit/record.js';
-import { standing } from '../../workunit/status.js';
 import { pauseMs } from '../backoff.js';
 import type { Context } from '../context.js';
 import type { Orders } from '../orders.js';
 import { BATCH, type Submitter } from '../submit/submitter.js';
+import { Chore } from './chore.js';
 import { reconcile } from './reconcile.js';
 import type { Recovery } from './recovery.js';
 
 const RECOVER_MS = 1000;
 const ENFORCE_MS = 2000;
+const CANNOT_ENFORCE = 'Cannot cancel or suspend a job';
 const FULL_QUEUE_MS = 10_000;
 const LONGEST_PAUSE_MS = 60_000;
 // The schedd's work in listing jobs, and ours in reading the list, stay a small share of the time.
 const RECONCILE_MS_A_JOB = 30;
-
-/** Work that comes back after a pause of its own choosing, and never overlaps itself. */
-class Chore {
-  #running: Promise<void> | undefined;
-  #due = 0;
-
-  constructor(
-    private readonly context: Context,
-    private readonly what: string,
-    private readonly work: () => Promise<number>,
-  ) {}
-
-  runIfDue(): Promise<void> | undefined {
-    if (this.#running || Date.now() < this.#due) return this.#running;
-    this.#due = Number.POSITIVE_INFINITY;
-    const work = this.work().then((pause) => this.dueWithin(pause));
-    this.#running = this.context.background(this.what, work).then(() => {
-      if (this.#due === Number.POSITIVE_INFINITY)
-        this.dueWithin(this.context.config.setting('ReconcileInterval') * 1000);
-      this.#running = undefined;
-    });
-    return this.#running;
-  }
-
-  dueWithin(ms: number): void {
-    this.#due = Math.min(this.#due, Date.now() + ms);
-  }
-}
 
 export class Caretaker {
   /** The running units. */
@@ -54,9 +27,9 @@ export class Caretaker {
   onStuck: (record: UnitRecord, error: unknown) => void = () => {};
   /** Attempts with neither a job nor a live call: retries, those that wait their turn, and those cut short. */
   readonly #unsubmitted = new Set<UnitRecord>();
-  /** Attempts that are to be cancelled or suspended, and when that was last seen to. */
-  readonly #asked = new Map<UnitRecord, { about: string; at: number }>();
-  readonly #chores: Record<'recover' | 'feed' | 'reconcile', Chore>;
+  /** Attempts that are to be cancelled or suspended. */
+  readonly #asked = new Set<UnitRecord>();
+  readonly #chores: Record<'recover' | 'feed' | 'enforce' | 'reconcile', Chore>;
   #local = false;
   #failures = 0;
   /** While the queue is full: how long to wait after a job has left it. */
@@ -69,8 +42,9 @@ export class Caretaker {
     recovery: Recovery,
   ) {
     this.#chores = {
-      recover: new Chore(context, '', () => recovery.run().then(() => RECOVER_MS)),
+      recover: new Chore(context, 'Cannot clean up', () => recovery.run().then(() => RECOVER_MS)),
       feed: new Chore(context, 'Cannot submit', () => this.#feed()),
+      enforce: new Chore(context, CANNOT_ENFORCE, () => this.#enforce()),
       reconcile: new Chore(context, 'Cannot compare the logs with the queue', () => this.#reconcile()),
     };
   }
@@ -84,11 +58,8 @@ export class Caretaker {
     this.#local ||= attempt.job?.backend === 'local';
     if (attempt.job || record.instance.calls.isActive(attempt.call)) this.#unsubmitted.delete(record);
     else this.#unsubmitted.add(record);
-    if (!attempt.cancel && !attempt.suspend) return void this.#asked.delete(record);
-    // Whoever asked has seen to it, unless they died. But a job that was evicted before it answered can be removed now.
-    const about = `${attempt.number} ${standing(attempt, record.log).executing}`;
-    const before = this.#asked.get(record);
-    if (before?.about !== about) this.#asked.set(record, { about, at: before ? 0 : record.history.updatedAt });
+    if (attempt.cancel || attempt.suspend) this.#asked.add(record);
+    else this.#asked.delete(record);
   }
 
   forget(id: string): void {
@@ -109,26 +80,29 @@ export class Caretaker {
   /** Starts whatever is due, and resolves when that is done. It never rejects. */
   async tend(): Promise<void> {
     if (this.context.closing.aborted) return;
-    const { recover, feed, reconcile } = this.#chores;
+    const { recover, feed, enforce, reconcile } = this.#chores;
     const work = [
       recover.runIfDue(),
       this.#unsubmitted.size > 0 && feed.runIfDue(),
+      this.#asked.size > 0 && enforce.runIfDue(),
       this.live.size > this.#unsubmitted.size && reconcile.runIfDue(),
     ];
-    for (const [record, asked] of this.#asked) {
-      if (Date.now() - asked.at < ENFORCE_MS) continue;
-      asked.at = Number.POSITIVE_INFINITY;
-      const enforced = this.orders.enforce(record).catch((error: unknown) => {
-        if (!hasCode(error, 'NOT_FOUND', 'DAMAGED')) this.context.warn('Cannot cancel or suspend a job', error);
-      });
-      work.push(enforced.then(() => void Object.assign(asked, { at: Date.now() })));
-    }
     try {
       if (this.#local) this.context.backends.local.nudge();
     } catch (error) {
       this.context.warn('Cannot start the local runner', error);
     }
     await Promise.all(work);
+  }
+
+  /** Whoever asked has seen to it, unless they died. And a job that was evicted before it answered can be removed now. */
+  async #enforce(): Promise<number> {
+    const overdue = [...this.#asked].filter(({ history }) => Date.now() - history.updatedAt >= ENFORCE_MS);
+    const failed = (error: unknown): void => {
+      if (!hasCode(error, 'NOT_FOUND', 'DAMAGED')) this.context.warn(CANNOT_ENFORCE, error);
+    };
+    await Promise.all(overdue.map((record) => this.orders.enforce(record, { repeated: true }).catch(failed)));
+    return overdue.length > 0 ? ENFORCE_MS : 0;
   }
 
   async #reconcile(): Promise<number> {
