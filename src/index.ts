@@ -3,7 +3,7 @@ export type { Config } from './config/config.js';
 export { DcapiError, type ErrorCode } from './errors.js';
 export type { EventInfo, Handlers, ProcessOptions } from './master/delivery.js';
 export type { AttemptDetails, Details } from './master/details.js';
-export { type Counts, countStatuses, type Filter, matches } from './master/filter.js';
+export { type Counts, checkFilter, countStatuses, type Filter, matches } from './master/filter.js';
 export type { WatchOptions } from './master/follow/watch.js';
 export { Master, type MasterOptions } from './master/master.js';
 export type { Setup } from './master/setup.js';

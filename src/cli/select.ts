@@ -1,5 +1,6 @@
 // Which units a command is about.
-import { DcapiError, type Filter, matches, type Status, type WorkUnit } from '../index.js';
+import { hasCode } from '../errors.js';
+import { checkFilter, DcapiError, type Filter, matches, type Status, type WorkUnit } from '../index.js';
 import { badUsage } from './exit.js';
 import { expandDash } from './input.js';
 import type { Session } from './session.js';
@@ -35,23 +36,26 @@ export function needSelection(verb: string, names: string[], selectors: Selector
 export async function select(session: Session, names: string[], selectors: Selectors): Promise<Selected[]> {
   const master = await session.master();
   const filter = filterOf(selectors);
+  checkFilter(filter);
   const found = new Map<string, Selected>();
-  const add = async (unit: WorkUnit): Promise<void> => {
-    const status = await unit.status();
-    if (names.length === 0 || matches(filter, status)) found.set(unit.id, { unit, status });
-  };
-  // A listing by key is quick, and refuses a misspelt state.
-  const listed = await master.list(names.length > 0 ? { ...filter, key: '' } : filter);
-  for (const unit of listed) {
-    await add(unit).catch((error: unknown) => {
-      if (!(error instanceof DcapiError && error.code === 'NOT_FOUND')) session.report(error, unit);
-    });
+  if (names.length === 0) {
+    for (const unit of await master.list(filter)) {
+      try {
+        found.set(unit.id, { unit, status: await unit.status() });
+      } catch (error) {
+        if (!hasCode(error, 'NOT_FOUND')) session.report(error, unit);
+      }
+    }
   }
-  for (const name of await expandDash(names, 'name'))
-    await master
-      .get(name)
-      .then(add)
-      .catch((error: unknown) => session.report(error, { name }));
+  for (const name of await expandDash(names, 'name')) {
+    try {
+      const unit = await master.get(name);
+      const status = await unit.status();
+      if (matches(filter, status)) found.set(unit.id, { unit, status });
+    } catch (error) {
+      session.report(error, { name });
+    }
+  }
   return [...found.values()];
 }
 

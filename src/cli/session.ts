@@ -1,19 +1,15 @@
 // What every command has: a master, an output, and a signal that Ctrl-C, `--timeout` or a closed pipe aborts.
-import { isSystemError, messageOf } from '../errors.js';
+import { hasCode, isSystemError, messageOf } from '../errors.js';
 import { DcapiError, Master, type MasterOptions } from '../index.js';
-import { parseDuration } from '../support/values.js';
-import { badUsage, Exit, exitCodeOf, worst } from './exit.js';
+import { Exit, exitCodeOf, worst } from './exit.js';
 import { type Failure, Output } from './output/output.js';
+import { seconds } from './values.js';
 
 export interface CommonOptions {
   config?: string;
   backend?: string;
   json?: boolean;
   timeout?: string;
-}
-
-export function seconds(option: string, text: string): number {
-  return parseDuration(text) ?? badUsage(`${option} takes a time such as 90, 30min, 2h or 7d, not "${text}".`);
 }
 
 export class Session {
@@ -66,9 +62,7 @@ export class Session {
   }
 
   report(error: unknown, about?: Parameters<Output['failure']>[1]): void {
-    const aborted =
-      error instanceof Error &&
-      (error.name === 'AbortError' || (error instanceof DcapiError && error.code === 'ABORTED'));
+    const aborted = hasCode(error, 'ABORTED') || (error instanceof Error && error.name === 'AbortError');
     const failure = (aborted && this.#stopped) || failureOf(error);
     if (failure === 'closed pipe') return;
     this.out.failure(failure, about);
@@ -85,7 +79,7 @@ export class Session {
     for (const name of ['SIGINT', 'SIGTERM'])
       process.once(name, () => this.#abort({ code: 'INTERRUPTED', message: 'Interrupted.' }));
     if (timeout === undefined) return;
-    const ms = seconds('--timeout', timeout) * 1000;
+    const ms = seconds('timeout', timeout) * 1000;
     if (ms < 2 ** 31)
       setTimeout(() => this.#abort({ code: 'TIMEOUT', message: `Gave up at --timeout ${timeout}.` }), ms).unref();
   }

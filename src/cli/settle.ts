@@ -1,5 +1,6 @@
 // Waits for units and tells how they ended: the second half of `run`, `wait` and `--wait`.
-import { countStatuses, DcapiError, hasFailed, isSettled, type Status, type WorkUnit } from '../index.js';
+import { hasCode } from '../errors.js';
+import { countStatuses, hasFailed, isSettled, type Status, type WorkUnit } from '../index.js';
 import { collect } from './collect.js';
 import { Exit } from './exit.js';
 import { labelOf, safeLine, sentence, shellWord, shortId, stateWord, summaryOf } from './output/text.js';
@@ -48,7 +49,7 @@ export async function settle(session: Session, units: WorkUnit[], options: Settl
   if (troubled.length > TROUBLES_LISTED) out.say(`… and ${troubled.length - TROUBLES_LISTED} more.`);
   if (!options.passOn) out.say(`${summaryOf(countStatuses(statuses))}.`);
   if (options.collect !== undefined) await collect(session, settled, options.collect);
-  if (troubled.length > 0) out.say(`For causes and what to do: dcapi why ${selectorOf(troubled) ?? ''}`.trim());
+  if (troubled.length > 0) out.say(`For causes and what to do: dcapi why ${shortSelector(troubled) ?? ''}`.trim());
   for (const status of troubled)
     session.exit(hasFailed(status) || status.state === 'unknown' ? Exit.failed : Exit.stopped);
 }
@@ -60,7 +61,7 @@ async function allSettled(session: Session, units: WorkUnit[]): Promise<Selected
     try {
       return [{ unit, status: await status }];
     } catch (error) {
-      if (!(error instanceof DcapiError && error.code === 'NOT_FOUND')) throw error;
+      if (!hasCode(error, 'NOT_FOUND')) throw error;
       session.report(error, unit);
       left.delete(unit);
       return [];
@@ -83,14 +84,14 @@ function troubleOf(status: Status, withStderr: boolean): string {
 }
 
 /** The shortest way to name these units on a command line, if there is one. */
-function selectorOf(units: (WorkUnit | Status)[]): string | undefined {
+function shortSelector(units: (WorkUnit | Status)[]): string | undefined {
   const tag = units[0]?.tag;
   if (units.length <= 3) return units.map(shortId).join(' ');
   return tag && units.every((unit) => unit.tag === tag) ? `--tag ${shellWord(tag)}` : undefined;
 }
 
 function howToReturn(units: WorkUnit[], repeatable: boolean): string {
-  const selector = selectorOf(units);
+  const selector = shortSelector(units);
   const back = repeatable && units.length > 1 ? 'run the same command again' : `dcapi wait ${selector ?? ''}`;
   const cancel = selector ?? '--all, which takes every unit here';
   return `${units.length === 1 ? 'The job is' : 'The jobs are'} still running.\n  To come back: ${back.trim()}\n  To cancel: dcapi cancel ${cancel}`;

@@ -1,8 +1,10 @@
 // From the options of `run` and `submit` to specs.
 import path from 'node:path';
+import { hasCode } from '../errors.js';
 import { DcapiError, type Input, type Master, type Spec } from '../index.js';
 import { badUsage } from './exit.js';
 import { parseJsonLines, readInput, sourceName } from './input.js';
+import { resourcesOf, wholeNumber } from './values.js';
 
 const LISTS = ['in', 'link', 'out', 'env', 'condor'] as const;
 const VALUES = [
@@ -36,7 +38,7 @@ export class Specs {
     try {
       return await work;
     } catch (error) {
-      if (!(error instanceof DcapiError) || !['BAD_SPEC', 'KEY_CONFLICT'].includes(error.code)) throw error;
+      if (!hasCode(error, 'BAD_SPEC', 'KEY_CONFLICT')) throw error;
       const origin = this.origins[index ?? error.index ?? (this.list.length === 1 ? 0 : -1)];
       throw origin
         ? new DcapiError(error.code, `${origin}: ${error.message.replace(/^Spec \d+: /, '')}`, { cause: error })
@@ -105,14 +107,6 @@ function specOf(command: string[], options: SpecOptions, fill: (text: string) =>
   const words = command.map(fill);
   const text = (name: (typeof VALUES)[number]): string | undefined =>
     options[name] === undefined ? undefined : fill(options[name]);
-  const integer = (name: 'priority' | 'cpus' | 'gpus' | 'retries'): number | undefined => {
-    const value = text(name);
-    return value === undefined || /^\s*[+-]?\d+\s*$/.test(value)
-      ? value === undefined
-        ? value
-        : Number(value)
-      : badUsage(`--${name} takes a whole number, not "${value}".`);
-  };
   const pairs = (
     name: 'env' | 'condor' | 'in' | 'link',
     bare: (word: string) => [string, string],
@@ -145,9 +139,9 @@ function specOf(command: string[], options: SpecOptions, fill: (text: string) =>
     stdin: text('stdin'),
     tag: text('tag'),
     key: text('key'),
-    priority: integer('priority'),
-    resources: { cpus: integer('cpus'), memory: text('memory'), disk: text('disk'), gpus: integer('gpus') },
-    retries: integer('retries'),
+    priority: wholeNumber('priority', text('priority')),
+    resources: resourcesOf({ cpus: text('cpus'), memory: text('memory'), disk: text('disk'), gpus: text('gpus') }),
+    retries: wholeNumber('retries', text('retries')),
     timeLimit: text('timeLimit'),
   };
 }

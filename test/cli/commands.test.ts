@@ -62,6 +62,7 @@ describe.concurrent('the command line', () => {
     [['lst'], 2, 'BAD_ARGUMENT', /Did you mean ls/],
     [['ls', '--stat', 'held'], 2, 'BAD_ARGUMENT', /Did you mean --state/],
     [['ls', '--state', 'hold'], 2, 'BAD_ARGUMENT', /Did you mean held/],
+    [['cancel', 'abcd', '--state', 'hold'], 2, 'BAD_ARGUMENT', /Did you mean held/],
     [['cancel'], 2, 'BAD_ARGUMENT', /Say which units/],
     [['ls', '--config', 'none.conf'], 2, 'BAD_CONFIG', /Cannot read/],
     [['run', '--', './none'], 2, 'BAD_SPEC', /does not exist/],

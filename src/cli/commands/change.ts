@@ -1,18 +1,14 @@
 // The commands that change the state of units. All units are asked at once, so that they share scheduler calls.
 import { DcapiError, hasFailed, type Status, type WorkUnit } from '../../index.js';
-import { badUsage } from '../exit.js';
 import { plural, shortId, stateWord } from '../output/text.js';
 import { needSelection, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 import { settle } from '../settle.js';
+import { type ResourceOptions, resourcesOf } from '../values.js';
 
-export interface ChangeOptions extends Selectors {
+export interface ChangeOptions extends Selectors, ResourceOptions {
   force?: boolean;
   wait?: boolean;
-  cpus?: string;
-  memory?: string;
-  disk?: string;
-  gpus?: string;
 }
 
 interface Change {
@@ -22,11 +18,6 @@ interface Change {
   act(unit: WorkUnit, status: Status, options: ChangeOptions, signal: AbortSignal): Promise<Status>;
   /** False if the job ended by itself first. */
   achieved?(status: Status): boolean;
-}
-
-function count(option: string, text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  return /^\d+$/.test(text) ? Number(text) : badUsage(`--${option} takes a whole number, not "${text}".`);
 }
 
 const CHANGES = {
@@ -60,8 +51,7 @@ const CHANGES = {
   release: {
     done: 'Released',
     suits: ({ phase }) => phase === 'held',
-    act: (unit, _status, { cpus, memory, disk, gpus }, signal) =>
-      unit.release({ resources: { cpus: count('cpus', cpus), memory, disk, gpus: count('gpus', gpus) }, signal }),
+    act: (unit, _status, options, signal) => unit.release({ resources: resourcesOf(options), signal }),
   },
   retry: {
     done: 'Started',

@@ -1,5 +1,6 @@
 // Checks the config, the directory, the tools and the pool, by running a probe unit.
 import { randomUUID } from 'node:crypto';
+import { hasCode } from '../../errors.js';
 import { DcapiError, type Master, type Setup } from '../../index.js';
 import { loadFsExtra } from '../../support/lazy.js';
 import { plural } from '../output/text.js';
@@ -22,11 +23,7 @@ export async function doctor(session: Session, _: string[], { client }: { client
     try {
       return await work();
     } catch (error) {
-      report(
-        error instanceof DcapiError && error.code === 'STORAGE' ? 'Directory' : check,
-        'failed',
-        'See the error that follows.',
-      );
+      report(hasCode(error, 'STORAGE') ? 'Directory' : check, 'failed', 'See the error that follows.');
       throw error;
     }
   };

@@ -2,7 +2,8 @@ import { DcapiError } from '../../index.js';
 import { Exit } from '../exit.js';
 import { plural, safeLine, stateWord } from '../output/text.js';
 import { needSelection, type Selected, type Selectors, select } from '../select.js';
-import { type Session, seconds } from '../session.js';
+import type { Session } from '../session.js';
+import { seconds } from '../values.js';
 
 const SPARED_LISTED = 5;
 
@@ -14,7 +15,7 @@ export async function rm(
   const { out, signal } = session;
   const { olderThan, force } = options;
   if (olderThan === undefined) needSelection('remove', names, options);
-  const before = olderThan === undefined ? undefined : Date.now() - seconds('--older-than', olderThan) * 1000;
+  const before = olderThan === undefined ? undefined : Date.now() - seconds('older-than', olderThan) * 1000;
   const selected = (await select(session, names, options)).filter(
     ({ status }) => before === undefined || Date.parse(status.updatedAt ?? '') <= before,
   );

@@ -85,15 +85,9 @@ function attemptStory({
   const ran = usage?.host
     ? ` It ${state === 'running' ? 'was last started' : `ran for ${duration(usage.wallSeconds)}`} on ${usage.host}.`
     : '';
-  const end = ok
-    ? ' It succeeded.'
-    : state === 'suspended'
-      ? ' It was suspended.'
-      : reason
-        ? ` ${sentence(reason)}`
-        : '';
+  const end = ok ? 'It succeeded' : (reason ?? (state === 'suspended' ? 'It was suspended' : ''));
   return [
-    `Attempt ${number}${why} began ${since(startedAt)} ago${job}.${starts}${ran}${end}`,
+    `Attempt ${number}${why} began ${since(startedAt)} ago${job}.${starts}${ran}${end && ` ${sentence(end)}`}`,
     ...holds.map(
       ({ reason, code, subcode, byUser }) =>
         `  ${byUser ? 'A person' : 'The system'} held it (code ${code}.${subcode}): ${sentence(reason)}`,

@@ -1,3 +1,4 @@
+import { hasCode } from '../../errors.js';
 import { DcapiError, type WorkUnit } from '../../index.js';
 import { plural, safe } from '../output/text.js';
 import type { Session } from '../session.js';
@@ -44,8 +45,7 @@ export async function start(
     else if (known > 0) out.say('The unit with this key exists already.');
     return { units, keyed: specs.keyed };
   } catch (error) {
-    if (!(error instanceof DcapiError && (error.code === 'SCHEDULER_UNREACHABLE' || error.code === 'ABORTED')))
-      throw error;
+    if (!hasCode(error, 'SCHEDULER_UNREACHABLE', 'ABORTED')) throw error;
     session.report(error);
     const next = specs.keyed ? 'Run the same command again to go on.' : 'To start them: dcapi retry --state ready';
     return void out.say(`Jobs that were submitted run on, and the other units stay ready. ${next}`);
