@@ -26,8 +26,7 @@ export async function clearAway({ instance, store }: Context, id: string, record
     if (record && !readText(paths.own('spec.json'))?.includes(`"nonce":"${record.spec.nonce}"`)) return true;
     if (record?.history.destroyed?.leaveFiles) return rename(paths.dir, `${paths.dir}.left.${nonce()}`);
     await instance.discard(paths.dir);
-    const digests = record && [record.spec, ...record.history.refreshes].flatMap((each) => each.digests);
-    store.prune(digests?.filter(([name]) => name === record?.spec.executable.name).map(([, digest]) => digest));
+    store.prune(record?.digests.filter(([name]) => name === record.spec.executable.name).map(([, digest]) => digest));
     return true;
   } catch (error) {
     throw asStorageError(error);

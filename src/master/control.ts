@@ -118,7 +118,7 @@ export class Control {
       throw wrongState(status, 'Only a held unit can be released');
     }
     // Whether a job needs a GPU at all is written into its requirements at submit.
-    if (resources.gpus && !{ ...record.spec.resources, ...record.history.resources }.gpus) {
+    if (resources.gpus && !record.resources.gpus) {
       throw new DcapiError('BAD_ARGUMENT', 'A job that was submitted without GPUs cannot get any. Create a new unit.', {
         unit: record.name,
       });

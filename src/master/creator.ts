@@ -1,16 +1,17 @@
 // Turns the specs of one call into units: new ones, or those that their keys already name.
 import type { Backend, JobRequest } from '../backend/backend.js';
 import { checkExtraCommands } from '../backend/condor/commands.js';
-import { DcapiError, hasCode } from '../errors.js';
+import { hasCode } from '../errors.js';
 import { makeDurable } from '../support/durable.js';
 import { lstat, stat } from '../support/files.js';
 import { sleep } from '../support/time.js';
+import { removeTree } from '../support/trees.js';
 import { hashOf } from '../workunit/digest.js';
-import { removeTree } from '../workunit/instance.js';
+import { checkSameWork } from '../workunit/keys.js';
 import { UnitPaths } from '../workunit/paths.js';
 import { checkReadable, type Plan, Planner } from '../workunit/plan.js';
 import { UnitRecord } from '../workunit/record.js';
-import { quoted, refuse, type Spec } from '../workunit/spec.js';
+import { refuse, type Spec } from '../workunit/spec.js';
 import { stageUnit } from '../workunit/stage.js';
 import type { Status } from '../workunit/status.js';
 import type { StoredSpec } from '../workunit/stored.js';
@@ -107,8 +108,7 @@ export class Creator {
     const found = sight(this.context, spec.id);
     if (!found?.record) return found?.status;
     const { record } = found;
-    const digests = [record.spec, ...record.history.refreshes].flatMap((each) => each.digests);
-    checkSameWork(spec, { ...record.spec, digests }, record.name);
+    checkSameWork(spec, { ...record.spec, digests: record.digests }, record.name);
     return record;
   }
 
@@ -122,34 +122,4 @@ export class Creator {
       if (record?.history.destroyed && !(await clearAway(this.context, id, record))) await sleep(20);
     }
   }
-}
-
-/** `unit` is the name of the unit that has the key. Without it, both specs are of one call. */
-export function checkSameWork(spec: StoredSpec, earlier: StoredSpec, unit?: string): void {
-  const digests = new Map(earlier.digests);
-  const changed = spec.digests.find(([name, digest]) => digests.get(name) !== digest)?.[0];
-  if (spec.fingerprint === earlier.fingerprint && changed === undefined) return;
-  const fields = [
-    'args',
-    'env',
-    'outputs',
-    'stdin',
-    'tag',
-    'meta',
-    'client',
-    'priority',
-    'resources',
-    'retries',
-    'timeLimit',
-    'condor',
-    'inputs',
-    'executable',
-  ] as const;
-  const field = fields.find((name) => JSON.stringify(spec[name]) !== JSON.stringify(earlier[name]));
-  const difference =
-    spec.fingerprint === earlier.fingerprint ? `other content in ${changed}` : `a spec that differs in ${field}`;
-  const [where, advice] = unit
-    ? [`belongs to ${unit}, made with`, 'Use another key, or destroy that unit.']
-    : ['is given twice, with', 'Give each its own key.'];
-  throw new DcapiError('KEY_CONFLICT', `The key ${quoted(spec.key ?? '')} ${where} ${difference}. ${advice}`, { unit });
 }

@@ -1,6 +1,6 @@
 // Hands events to handlers, and acknowledges each when its handler has resolved.
 import { asStorageError, DcapiError, hasCode } from '../errors.js';
-import { Bell, nextTurn, onAbort, throwIfAborted } from '../support/time.js';
+import { Bell, onAbort, Pace, throwIfAborted } from '../support/time.js';
 import { acknowledge, type PendingEvent, pendingEvents, type UnitEvent } from '../workunit/events.js';
 import { takeLease } from '../workunit/lease.js';
 import { UnitRecord } from '../workunit/record.js';
@@ -143,7 +143,7 @@ export class Delivery {
   }
 
   async #work(): Promise<void> {
-    let turnAt = performance.now() + 10;
+    const pace = new Pace();
     for (let id = this.#next(); id !== undefined; id = this.#next()) {
       const known = this.#todo.get(id);
       this.#todo.delete(id);
@@ -154,7 +154,7 @@ export class Delivery {
         if (hasCode(error, 'NOT_FOUND', 'DAMAGED')) this.services.context.onChange(id);
         else this.#fail(asStorageError(error));
       }
-      if (performance.now() > turnAt) turnAt = await nextTurn().then(() => performance.now() + 10);
+      if (pace.due) await pace.turn();
       this.#busy.delete(id);
     }
     this.#bell.ring();

@@ -65,7 +65,7 @@ export function detailsOf(record: UnitRecord): Details {
   return structuredClone({
     inputs,
     outputs,
-    resources: { ...spec.resources, ...history.resources },
+    resources: record.resources,
     retries,
     timeLimit,
     attempts,

@@ -2,8 +2,8 @@
 import { DcapiError } from '../errors.js';
 import { didYouMean } from '../support/near-miss.js';
 import { paced } from '../support/time.js';
+import { idOfKey } from '../workunit/keys.js';
 import { ID_LENGTH, UNIT_ID } from '../workunit/paths.js';
-import { idOfKey } from '../workunit/plan.js';
 import type { Context } from './context.js';
 import { type Filter, matches } from './filter.js';
 import { type Sighting, sight } from './sight.js';

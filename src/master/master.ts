@@ -128,9 +128,10 @@ export class Master {
   /** Consumes an event. Doing so twice, or after its unit was destroyed, is harmless. */
   ack(eventId: string): Promise<void> {
     return this.#run(async () => {
-      const record = sight(this.#context, parseEventId(eventId).unit);
-      if (record)
-        acknowledge(record.record ?? UnitRecord.open(this.#context.instance, record.status.id).refresh(), eventId);
+      const sighting = sight(this.#context, parseEventId(eventId).unit);
+      if (!sighting) return;
+      // A damaged log leaves the journal fit to take it.
+      acknowledge(sighting.record ?? UnitRecord.open(this.#context.instance, sighting.status.id).refresh(), eventId);
     });
   }
 

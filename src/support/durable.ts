@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { listDir, lstat, syncFile } from './files.js';
+import { listDir, lstat, SMALL_FILE, syncFile } from './files.js';
 import { loadExeca } from './lazy.js';
 import { paced } from './time.js';
 
@@ -24,7 +24,7 @@ async function syncTree(entry: string): Promise<void> {
   const stats = lstat(entry);
   if (stats?.isDirectory()) await paced(listDir(entry), (name) => syncTree(`${entry}/${name}`));
   else if (!stats?.isFile() || !(stats.mode & fs.constants.S_IRUSR)) return;
-  if (stats.size < 2 ** 20) return syncFile(entry);
+  if (stats.size <= SMALL_FILE) return syncFile(entry);
   const handle = await fs.promises.open(entry);
   await handle.sync().finally(() => handle.close());
 }

@@ -4,6 +4,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { hasErrno } from '../errors.js';
 
+/** Up to this size, reading or copying a file in one go holds nothing up. */
+export const SMALL_FILE = 2 ** 20;
+
 function unlessMissing<T>(operation: () => T): T | undefined {
   try {
     return operation();

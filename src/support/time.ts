@@ -66,15 +66,31 @@ export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }
 
-/** Runs `visit` on each item, and lets timers and I/O have a turn every few milliseconds. */
+/** Keeps a long loop from starving timers and I/O: when a turn is `due`, the loop awaits `turn`. */
+export class Pace {
+  #until: number;
+
+  constructor(private readonly ms: number = 10) {
+    this.#until = performance.now() + ms;
+  }
+
+  get due(): boolean {
+    return performance.now() >= this.#until;
+  }
+
+  async turn(): Promise<void> {
+    await nextTurn();
+    this.#until = performance.now() + this.ms;
+  }
+}
+
+/** Runs `visit` on each item, at a `Pace`. */
 export async function paced<T>(items: Iterable<T>, visit: (item: T) => unknown): Promise<void> {
-  let until = performance.now() + 10;
+  const pace = new Pace();
   for (const item of items) {
     const outcome = visit(item);
     if (outcome instanceof Promise) await outcome;
-    if (performance.now() < until) continue;
-    await nextTurn();
-    until = performance.now() + 10;
+    if (pace.due) await pace.turn();
   }
 }
 

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { sha256 } from '../support/crypto.js';
+import { SMALL_FILE } from '../support/files.js';
 import { paced } from '../support/time.js';
 
-export const SMALL_FILE = 2 ** 20;
 const REMEMBERED = 1000;
 
 export function hashOf(data: string | Uint8Array): string {

@@ -1,9 +1,8 @@
-import fs from 'node:fs';
 import path from 'node:path';
 import type { Config } from '../config/config.js';
 import { DcapiError } from '../errors.js';
 import { createExclusive, listDir, lstat, makeDir, makeDirs, readText, rename, syncFile } from '../support/files.js';
-import { loadFsExtra } from '../support/lazy.js';
+import { removeTree } from '../support/trees.js';
 import { Calls } from './calls.js';
 import { nonce, Owners } from './owner.js';
 import { InstancePaths, UNIT_ID } from './paths.js';
@@ -85,21 +84,4 @@ export class Instance {
     const trashed = `${this.paths.file('trash')}/${nonce()}`;
     if (rename(dir, trashed)) await removeTree(trashed);
   }
-}
-
-export async function removeTree(dir: string): Promise<void> {
-  const fse = await loadFsExtra();
-  try {
-    await fse.remove(dir);
-  } catch {
-    // A job may have left directories that their owner cannot write to.
-    unlock(dir);
-    await fse.remove(dir);
-  }
-}
-
-function unlock(entry: string): void {
-  if (!lstat(entry)?.isDirectory()) return;
-  fs.chmodSync(entry, 0o700);
-  for (const name of listDir(entry)) unlock(`${entry}/${name}`);
 }

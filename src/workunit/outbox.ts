@@ -1,5 +1,5 @@
 // What the master puts into a unit's boxes.
-import { checkMessage, clear, lettersSaying, post } from '../box/box.js';
+import { clear, lettersSaying, post } from '../box/box.js';
 import { readText, replaceFile, unlink } from '../support/files.js';
 import type { UnitRecord } from './record.js';
 
@@ -15,7 +15,6 @@ function send(record: UnitRecord, box: string, kind: 'message' | 'command', text
 }
 
 export function sendMessage(record: UnitRecord, text: string): void {
-  checkMessage(text);
   send(record, record.paths.named('MasterMessageBox'), 'message', text);
 }
 

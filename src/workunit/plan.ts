@@ -4,11 +4,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import which from 'which';
 import { hasCode, hasErrno, messageOf } from '../errors.js';
-import { randomUUID, sha256 } from '../support/crypto.js';
+import { randomUUID } from '../support/crypto.js';
 import { stat } from '../support/files.js';
 import { type ClientSettings, clientExecutable, clientSettings } from './client-settings.js';
 import { type Digests, hashOf } from './digest.js';
 import type { Instance } from './instance.js';
+import { fingerprintOf, idOfKey } from './keys.js';
 import { nonce } from './owner.js';
 import { STDIN } from './paths.js';
 import {
@@ -20,6 +21,7 @@ import {
   checkText,
   checkTimeLimit,
   type Input,
+  inheritedVariables,
   LIMITS,
   quoted,
   refuse,
@@ -28,7 +30,7 @@ import { FORMAT, type StoredInput, type StoredSpec } from './stored.js';
 
 export interface Plan {
   spec: StoredSpec;
-  /** The inputs that were given as text, and the client's config. */
+  /** The inputs that were given as text. */
   texts: Map<string, string>;
   configText: string;
 }
@@ -39,18 +41,14 @@ const URL_LIKE = /^[a-z][a-z0-9+.-]*:\/\//i;
 export class Planner {
   readonly #clients = new Map<string | undefined, ClientSettings>();
   readonly #programs = new Map<string, string>();
-  readonly #inherited: [string, string][];
+  readonly #inherited = inheritedVariables();
 
   constructor(
     private readonly instance: Instance,
     private readonly digests: Digests,
   ) {
     checkPath('The working directory', instance.paths.dir);
-    this.#inherited = ['PATH', 'HOME'].flatMap((name) => {
-      const value = process.env[name];
-      if (value !== undefined) checkText(`The variable ${name}`, value, LIMITS.textBytes);
-      return value === undefined ? [] : [[name, value]];
-    });
+    for (const [name, value] of this.#inherited) checkText(`The variable ${name}`, value, LIMITS.textBytes);
   }
 
   /** `hashed` asks for the fingerprint and digests that a spec with a key always gets. */
@@ -198,34 +196,4 @@ export function checkReadable(what: string, source: string): fs.Stats {
       cause,
     );
   }
-}
-
-/** A name-based UUID of version 8 (RFC 9562). */
-export function idOfKey(instance: string, key: string): string {
-  const hex = sha256().update(`${instance}/${key}`).digest('hex');
-  const variant = '89ab'[Number.parseInt(hex.charAt(16), 16) % 4];
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
-}
-
-/** Leaves out where copies came from, and what PATH found: a project that has moved is the same work. */
-function fingerprintOf(spec: StoredSpec, written: string | undefined): string {
-  const byName = <T extends readonly [string, ...unknown[]]>(pairs: T[]): T[] =>
-    pairs.toSorted(([a], [b]) => (a < b ? -1 : 1));
-  const { name, source } = spec.executable;
-  const inputs = spec.inputs.map(({ name, mode, source }) => [name, mode, mode === 'copy' ? '' : source] as const);
-  const { tag, meta, client, args, stdin, priority, resources, retries, timeLimit } = spec;
-  const parts = [
-    name ? `./${name}` : (written ?? source),
-    byName(inputs),
-    spec.outputs.toSorted(),
-    byName(spec.env),
-    byName(spec.condor),
-  ];
-  const sortKeys = (_: string, value: unknown): unknown =>
-    value && typeof value === 'object' && !Array.isArray(value)
-      ? Object.fromEntries(byName(Object.entries(value)))
-      : value;
-  return hashOf(
-    JSON.stringify([parts, tag, meta, client, args, stdin, priority, resources, retries, timeLimit], sortKeys),
-  );
 }

@@ -12,7 +12,7 @@ import { leftBehind } from './left-behind.js';
 import { adopt } from './legacy/adopt.js';
 import { ATTEMPTS, UnitPaths } from './paths.js';
 import { type Facts, type Status, statusOf } from './status.js';
-import { type NewEntry, parseSpec, type StoredSpec, type Usage } from './stored.js';
+import { type NewEntry, parseSpec, type StoredResources, type StoredSpec, type Usage } from './stored.js';
 import { endAttempt } from './verdict.js';
 
 // How long after a job's end a file that it should have left may still show up, as it can over NFS.
@@ -64,6 +64,16 @@ export class UnitRecord {
 
   get attempt(): Attempt | undefined {
     return openAttempt(this.history);
+  }
+
+  /** Those of the spec, and what a release has asked for since. */
+  get resources(): StoredResources {
+    return { ...this.spec.resources, ...this.history.resources };
+  }
+
+  /** Of each snapshot and copy that the unit has had, by name, the latest last. */
+  get digests(): [string, string][] {
+    return [this.spec, ...this.history.refreshes].flatMap((each) => each.digests);
   }
 
   /** Reads the journal's new entries. */
@@ -134,7 +144,7 @@ export class UnitRecord {
       reading(this.name, () => this.#readLog(attempt));
       if (!attempt || !this.log.end || this.#end(attempt, this.log.end, true) === 'too soon') break;
     }
-    return statusOf(reading(this.name, () => this.facts()));
+    return statusOf(reading(this.name, () => this.#facts()));
   }
 
   /** Journals the end of a job whose log does not tell of it. */
@@ -186,7 +196,7 @@ export class UnitRecord {
     for (const event of events) applyEvent(this.log, attempt.job.id, event);
   }
 
-  facts(): Facts {
+  #facts(): Facts {
     const { name, paths, spec, history, log, attempt } = this;
     const started = history.attempts.length > 1 || log.usage.starts > 0 || history.attempts[0]?.verdict;
     return {

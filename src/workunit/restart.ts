@@ -2,14 +2,14 @@
 import fs from 'node:fs';
 import { checkpointName, PROGRESS, STDERR, STDOUT } from '../box/names.js';
 import { listDir, lstat, makeDir, makeDirs, rename, stat, unlink } from '../support/files.js';
+import { copyTree, removeTree } from '../support/trees.js';
 import type { Digests } from './digest.js';
 import { claim } from './inbox.js';
-import { removeTree } from './instance.js';
 import { resetCommands } from './outbox.js';
 import { nonce } from './owner.js';
 import { ATTEMPTS, CARRY, RETURNED, UnitPaths } from './paths.js';
 import type { UnitRecord } from './record.js';
-import { copyTree, keepOriginal, markUntouched } from './stage.js';
+import { keepOriginal, markUntouched } from './stage.js';
 import type { Store } from './store.js';
 
 /** `stillOurs` tells whether the attempt is still this process's to start; if not, its job may be running by now. */

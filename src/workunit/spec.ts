@@ -53,6 +53,14 @@ export const LIMITS = {
   files: 10_000,
 };
 
+/** All that a job gets of the master's environment. */
+export function inheritedVariables(): [string, string][] {
+  return ['PATH', 'HOME'].flatMap((name) => {
+    const value = process.env[name];
+    return value === undefined ? [] : [[name, value]];
+  });
+}
+
 export function refuse(why: string, cause?: unknown): never {
   throw new DcapiError('BAD_SPEC', why, { cause });
 }

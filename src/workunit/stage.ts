@@ -3,9 +3,8 @@ import fs from 'node:fs';
 import { CLIENT_CONFIG } from '../box/names.js';
 import { hasErrno } from '../errors.js';
 import { lstat, makeDir } from '../support/files.js';
-import { loadFsExtra } from '../support/lazy.js';
-import { SMALL_FILE } from './digest.js';
-import { type Instance, removeTree } from './instance.js';
+import { copyTree, removeTree } from '../support/trees.js';
+import type { Instance } from './instance.js';
 import { UnitPaths } from './paths.js';
 import type { Plan } from './plan.js';
 import type { Store } from './store.js';
@@ -66,12 +65,6 @@ function hardLink(source: string, target: string): boolean {
   } catch {
     return false;
   }
-}
-
-export async function copyTree(source: string, target: string): Promise<void> {
-  const stats = fs.statSync(source);
-  if (stats.isFile() && stats.size <= SMALL_FILE) fs.copyFileSync(source, target);
-  else await (await loadFsExtra()).copy(source, target, { dereference: true });
 }
 
 /** A job may change or delete its inputs, so a unit that expects another attempt keeps a second copy of them. */

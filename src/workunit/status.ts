@@ -1,7 +1,7 @@
 // A unit's status: a pure function of its spec, its journal, its job's log and its boxes.
 import path from 'node:path';
 import { STDERR, STDOUT } from '../box/names.js';
-import type { Attempt, History } from './history.js';
+import { type Attempt, type History, openAttempt } from './history.js';
 import { addUsage, type JobLog, noUsage } from './job-log.js';
 import type { UnitPaths } from './paths.js';
 import type { Hold, StoredSpec, Usage } from './stored.js';
@@ -80,7 +80,7 @@ export function hasFailed({ state, result }: Status): boolean {
 export function statusOf(facts: Facts): Status {
   const { name, paths, spec, history, log } = facts;
   const last = history.attempts.at(-1);
-  const open = last?.verdict ? undefined : last;
+  const open = openAttempt(history);
   const phase = open ? phaseOf(open, log) : null;
   const hold = open && phase === 'held' ? (standing(open, log).hold ?? null) : null;
   return {

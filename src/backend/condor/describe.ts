@@ -68,18 +68,12 @@ export function describe(request: JobRequest, template: Template | undefined, re
   set('request_disk', resources.diskKb);
   set('request_gpus', resources.gpus);
 
-  const theirRemoval =
-    spec.condor.findLast(([key]) => canonical(key) === 'periodicremove')?.[1] ??
-    (asked('periodicremove') && expandPlain('periodic_remove', asked('periodicremove') ?? '', codes));
+  const inSpec = spec.condor.findLast(([key]) => canonical(key) === 'periodicremove')?.[1];
+  const inTemplate = asked('periodicremove');
+  const theirs = inSpec ?? (inTemplate && expandPlain('periodic_remove', inTemplate, codes));
   set(`MY.${Removal.timeLimit}`, spec.timeLimit);
-  set(
-    'periodic_remove',
-    spec.timeLimit === undefined
-      ? theirRemoval
-      : theirRemoval
-        ? `${PAST_TIME_LIMIT} || (${theirRemoval})`
-        : PAST_TIME_LIMIT,
-  );
+  if (spec.timeLimit === undefined) set('periodic_remove', theirs);
+  else set('periodic_remove', theirs ? `${PAST_TIME_LIMIT} || (${theirs})` : PAST_TIME_LIMIT);
 
   const log = asked('log') ?? '%l';
   set('log', expandPlain('log', log, codes));

@@ -1,7 +1,7 @@
 import { hasCode } from '../../errors.js';
 import { Bell, throwIfAborted } from '../../support/time.js';
 import type { UnitEvent } from '../../workunit/events.js';
-import { idOfKey } from '../../workunit/plan.js';
+import { idOfKey } from '../../workunit/keys.js';
 import type { Status } from '../../workunit/status.js';
 import { checkFilter, type Filter, matches } from '../filter.js';
 import type { Services } from '../services.js';

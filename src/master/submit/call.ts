@@ -29,8 +29,8 @@ interface Ready {
   logStart: Job['logStart'];
 }
 
-export function requestOf({ name, paths, spec, history }: UnitRecord, attempt: number): JobRequest {
-  return { name, paths, spec, attempt, resources: { ...spec.resources, ...history.resources } };
+function requestOf({ name, paths, spec, resources }: UnitRecord, attempt: number): JobRequest {
+  return { name, paths, spec, attempt, resources };
 }
 
 export class SubmitCall {

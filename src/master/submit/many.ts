@@ -1,11 +1,12 @@
 // Creates and submits the units of one `master.submit`, building each batch while the last is with the scheduler.
 import { DcapiError, hasCode } from '../../errors.js';
-import { nextTurn, paced, throwIfAborted } from '../../support/time.js';
+import { Pace, paced, throwIfAborted } from '../../support/time.js';
+import { checkSameWork } from '../../workunit/keys.js';
 import type { Plan } from '../../workunit/plan.js';
 import { UnitRecord } from '../../workunit/record.js';
 import type { Spec } from '../../workunit/spec.js';
 import type { StoredSpec } from '../../workunit/stored.js';
-import { Creator, checkSameWork, movedSources } from '../creator.js';
+import { Creator, movedSources } from '../creator.js';
 import type { Services } from '../services.js';
 import { WorkUnit } from '../unit.js';
 import { BATCH, MAX_ACTIVE } from './submitter.js';
@@ -16,6 +17,8 @@ export type Specs = Iterable<Spec> | AsyncIterable<Spec>;
 const GATHER_MS = 1000;
 // Of many units, a few go ahead, so that jobs run while the rest are being made.
 const FIRST_BATCH = 200;
+// The calls under way advance only between turns.
+const TURN_MS = 5;
 
 export async function submitMany(
   services: Services,
@@ -33,7 +36,7 @@ export async function submitMany(
   const stopped = new AbortController();
   const check = (): void => [stopped.signal, signal, context.closing].forEach(throwIfAborted);
   const units: WorkUnit[] = [];
-  const sent: Promise<void>[] = [];
+  const sent: Promise<unknown>[] = [];
   const gathered: UnitRecord[] = [];
   let failure: unknown;
   let timer: NodeJS.Timeout | undefined;
@@ -43,24 +46,22 @@ export async function submitMany(
       // A rejected unit has ended aborted, with the reason.
       if (!hasCode(error, 'SUBMIT_REJECTED', 'NOT_FOUND', 'DAMAGED')) throw error;
     });
+  const fail = (error: unknown): void => {
+    failure ??= error;
+    stopped.abort();
+  };
   const send = (): void => {
     clearTimeout(timer);
     timer = undefined;
     const records = gathered.splice(0);
-    const started = creator.finishMoves().then(() => Promise.allSettled(records.map(start)));
-    const fail = (error: unknown): void => {
-      failure ??= error;
-      stopped.abort();
-    };
-    sent.push(
-      started.then((all) => all.forEach((each) => void (each.status === 'rejected' && fail(each.reason))), fail),
-    );
+    const startAll = (): Promise<unknown> => Promise.all(records.map((record) => start(record).catch(fail)));
+    sent.push(creator.finishMoves().then(startAll, fail));
   };
 
   const plans = Array.isArray(specs) ? await planAll(creator, specs, check) : undefined;
   // One spec may copy the file that another moves, so then all are created before any source is removed.
   const atOnce = plans?.some(({ spec }) => movedSources(spec).length > 0);
-  let turnAt = 0;
+  const pace = new Pace(TURN_MS);
   let size = plans && plans.length <= BATCH ? BATCH : FIRST_BATCH;
   try {
     for await (const plan of plans ? drain(plans) : planEach(creator, specs)) {
@@ -70,7 +71,7 @@ export async function submitMany(
       scope.add(created.id);
       if (created instanceof UnitRecord) gathered.push(created);
       if (!plans) timer ??= setTimeout(send, GATHER_MS);
-      if (performance.now() > turnAt) turnAt = await nextTurn().then(() => performance.now() + 5);
+      if (pace.due) await pace.turn();
       if (gathered.length < size || atOnce) continue;
       send();
       size = BATCH;
@@ -103,8 +104,9 @@ export async function planAll(creator: Creator, specs: unknown[], check: () => v
   await paced(specs.entries(), async ([index, spec]) => {
     check();
     const plan = await planOne(creator, spec, specs.length > 1 ? index : undefined);
-    if (plan.spec.key !== undefined) checkSameWork(plan.spec, byId.get(plan.spec.id) ?? plan.spec);
-    if (plan.spec.key !== undefined) byId.set(plan.spec.id, plan.spec);
+    const earlier = byId.get(plan.spec.id);
+    if (earlier) checkSameWork(plan.spec, earlier);
+    else if (plan.spec.key !== undefined) byId.set(plan.spec.id, plan.spec);
     plans.push(plan);
   });
   return plans;

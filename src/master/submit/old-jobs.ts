@@ -22,9 +22,9 @@ export async function endOldJobs(
     return job ? [{ job, ref: refOf(record, job) }] : [];
   });
   for (const members of groupBy(old, ({ job }) => `${job.backend} ${job.place}`).values()) {
-    const job = members[0]?.job;
+    const { job } = members[0];
     try {
-      if (!job || !(await context.backends.isHere(job))) continue;
+      if (!(await context.backends.isHere(job))) continue;
       await seeGone(
         context,
         context.backends[job.backend],
@@ -33,7 +33,7 @@ export async function endOldJobs(
       );
     } catch (error) {
       // The instance has moved to the other back end, perhaps because this one is no more.
-      if (!(error instanceof SchedulerError) || job?.backend === next.name) throw error;
+      if (!(error instanceof SchedulerError) || job.backend === next.name) throw error;
     }
   }
 }

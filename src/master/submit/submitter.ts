@@ -87,13 +87,11 @@ export class Submitter {
     });
     const calls = groupBy(work, ({ ticket, backend }) => `${backend.name} ${ticket.cause === undefined}`);
     await Promise.all(
-      [...calls.values()].map(
-        (members) =>
-          members[0] &&
-          this.#call(
-            members[0].backend,
-            members.map(({ ticket }) => ticket),
-          ),
+      [...calls.values()].map((members) =>
+        this.#call(
+          members[0].backend,
+          members.map(({ ticket }) => ticket),
+        ),
       ),
     );
   }

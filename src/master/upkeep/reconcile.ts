@@ -35,8 +35,8 @@ export async function reconcile(
   });
   let listed = 0;
   for (const group of groupBy(beliefs, ({ job }) => `${job.backend} ${job.place}`).values()) {
-    const job = group[0]?.job;
-    if (!job || !(await context.backends.isHere(job))) continue;
+    const { job } = group[0];
+    if (!(await context.backends.isHere(job))) continue;
     const backend = context.backends[job.backend];
     const queue = await backend.queue('all', context.closing);
     listed += queue.length;

@@ -1,7 +1,7 @@
-import { groupBy } from '../../support/collections.js';
+import { type Group, groupBy } from '../../support/collections.js';
 import { listDir } from '../../support/files.js';
+import { removeTree } from '../../support/trees.js';
 import type { CallRecord } from '../../workunit/calls.js';
-import { removeTree } from '../../workunit/instance.js';
 import type { Context } from '../context.js';
 import { sortOut } from './strays.js';
 
@@ -30,17 +30,17 @@ export class Recovery {
     this.#first = false;
     try {
       for (const group of groupBy(unfinished, ([, { backend, place }]) => `${backend} ${place}`).values())
-        await this.#finish(new Map(group));
+        await this.#finish(group);
     } finally {
       for (const owner of gone) if (calls.unfinished(owner).size === 0) await removeTree(owners.dirOf(owner));
       if (gone.length > 0) this.context.store.prune();
     }
   }
 
-  async #finish(calls: Map<string, CallRecord>): Promise<void> {
+  async #finish(group: Group<[string, CallRecord]>): Promise<void> {
     const { context } = this;
-    const [first] = calls.values();
-    if (!first || !(await context.backends.isHere(first))) return;
+    const [first, calls] = [group[0][1], new Map(group)];
+    if (!(await context.backends.isHere(first))) return;
     const backend = context.backends[first.backend];
     const jobs = await backend.queue('all', context.closed);
     await sortOut(

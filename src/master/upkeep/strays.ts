@@ -1,6 +1,7 @@
 // Deals with jobs in the queue that no live process is looking after.
 import type { Backend, QueuedJob } from '../../backend/backend.js';
 import { hasCode } from '../../errors.js';
+import { groupBy } from '../../support/collections.js';
 import { makeDurable } from '../../support/durable.js';
 import { paced } from '../../support/time.js';
 import { UnitRecord } from '../../workunit/record.js';
@@ -15,12 +16,9 @@ type Fate = 'start' | 'leave' | (typeof Removal)['cancel' | 'suspend' | 'stray']
 
 /** Releases the staged jobs that reached their journal, and removes the jobs that belong to no open attempt. */
 export async function sortOut(context: Context, backend: Backend, jobs: QueuedJob[]): Promise<void> {
-  const fates = new Map<Fate, QueuedJob[]>();
-  await paced(jobs, (job) => {
-    const fate = fateOf(context, job);
-    if (!fates.get(fate)?.push(job)) fates.set(fate, [job]);
-  });
-  for (const [fate, some] of fates) {
+  const judged: (QueuedJob & { fate: Fate })[] = [];
+  await paced(jobs, (job) => judged.push({ ...job, fate: fateOf(context, job) }));
+  for (const [fate, some] of groupBy(judged, (job) => job.fate)) {
     if (fate === 'leave') continue;
     if (fate === 'start') {
       await makeDurable(some.map(({ unit }) => context.instance.paths.unit(unit)));

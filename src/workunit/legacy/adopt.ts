@@ -12,6 +12,7 @@ import type { Instance } from '../instance.js';
 import { applyEvent, emptyJobLog } from '../job-log.js';
 import { nonce } from '../owner.js';
 import { SERIALIZED, UnitPaths } from '../paths.js';
+import { inheritedVariables } from '../spec.js';
 import { FORMAT, type NewEntry, type StoredSpec } from '../stored.js';
 import { CANCELLED } from '../verdict.js';
 import { parseSerialized, type Serialized } from './serialized.js';
@@ -64,9 +65,6 @@ function specOf(
   const executable = path.isAbsolute(written)
     ? { source: written }
     : { source: path.resolve(config.dir, written), name };
-  const inherited = Object.entries(process.env).flatMap(([key, value]): [string, string][] =>
-    /^(PATH|HOME)$/.test(key) && value ? [[key, value]] : [],
-  );
   const nothing = { env: [], inputs: [], outputs: [], resources: {}, retries: 0, condor: [], digests: [] };
   return {
     format: FORMAT,
@@ -77,7 +75,7 @@ function specOf(
     client,
     executable,
     args,
-    inherited,
+    inherited: inheritedVariables(),
     layout,
     ...nothing,
     adopted: true,
