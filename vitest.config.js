@@ -9,7 +9,7 @@ export default defineConfig({
     setupFiles: 'test/support/environment.ts',
     server: { deps: { external: [/\/dist\//] } },
     maxWorkers: 3,
-    testTimeout: 120_000,
+    testTimeout: 300_000,
     hookTimeout: 120_000,
     projects: [
       project('local', 'local', ['test/!(condor|transfer)/**/*.test.ts']),

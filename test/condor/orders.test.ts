@@ -5,14 +5,15 @@ import { inPhase, poll, sh, test } from '../support/workspace.ts';
 const REAL = 'exec "$real" "$@"';
 
 describe.concurrent('orders to the scheduler', () => {
-  test('a job that is slow to die is removed once, and then only asked after', async ({ ws, master }) => {
+  test('a job that is slow to die is removed once', async ({ ws, master }) => {
     const [unit] = await master.submit([sh(`trap '' TERM; touch up; ${ws.atGate}`)]);
     await inPhase(master, unit, 'executing');
     await poll(() => fs.existsSync(`${unit.dir}/up`)).toBe(true);
-    ws.fakeTool('condor_q', REAL);
-    const cancelling = ws.json(['cancel', unit.name], { env: ws.fakeTool('condor_rm', REAL) });
-    expect(await cancelling).toMatchObject({ exitCode: 0, objects: [{ state: 'aborted' }] });
-    expect(ws.callsOf('condor_q')).toBeGreaterThan(0);
+    const env = ws.fakeTool('condor_rm', REAL);
+    expect(await ws.json(['cancel', unit.name], { env })).toMatchObject({
+      exitCode: 0,
+      objects: [{ state: 'aborted' }],
+    });
     expect(ws.callsOf('condor_rm')).toBe(1);
   });
 

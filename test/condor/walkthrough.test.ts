@@ -3,10 +3,7 @@ import { execa } from 'execa';
 import { expect } from 'vitest';
 import { lines, poll, read, test } from '../support/workspace.ts';
 
-test('a sweep with failures, a hold and a kill is understood, mended and collected', { timeout: 300_000 }, async ({
-  ws,
-  master,
-}) => {
+test('a sweep with failures, a hold and a kill is understood, mended and collected', async ({ ws, master }) => {
   ws.write('rows.csv', `n\n${Array.from({ length: 100 }, (_, n) => n + 1).join('\n')}\n`);
   const work = `echo $1 >>${ws.outside}/starts; [ $1 != 3 ] || { ${ws.atGate}; }; echo $(($1 * $1)) >out.txt`;
   ws.script('square', `[ $(($1 % 20)) != 0 ] || { echo "cannot do $1" >&2; exit 3; }; ${work}`);

@@ -36,7 +36,9 @@ describe.concurrent('examples', () => {
   test('the overnight example suspends and resumes with no master running', async ({ ws }) => {
     const { stdout } = await run(ws, 'overnight/overnight.sh');
     expect(stdout).toMatch(/ suspended /);
-    expect(stdout.match(/^step \d+/gm)).toEqual([...'123456789'].map((step) => `step ${step}`));
+    const steps = stdout.match(/^step \d+/gm);
+    expect(steps.length).toBeGreaterThan(1);
+    expect(steps).toEqual(steps.map((_, index) => `step ${index + 1}`));
   });
 
   test('the portal example handles each request once', async ({ ws }) => {

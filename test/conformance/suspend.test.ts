@@ -114,7 +114,11 @@ describe.concurrent('suspend and resume', () => {
   test('a program that never answers stays suspending, until force evicts it', async ({ ws, master }) => {
     const [unit] = await master.submit([sh(ws.atGate)]);
     await inPhase(master, unit, 'executing');
-    await expect(unit.suspend({ signal: AbortSignal.timeout(3000) })).rejects.toMatchObject({ code: 'ABORTED' });
+    const patience = new AbortController();
+    const suspended = unit.suspend({ signal: patience.signal });
+    await poll(() => read(`${unit.dir}/_dcapi_system_messages/command.1`)).toBe('suspend');
+    patience.abort();
+    await expect(suspended).rejects.toMatchObject({ code: 'ABORTED' });
     expect(await unit.status()).toMatchObject({ state: 'running', phase: 'suspending' });
     expect((await unit.suspend({ force: true })).state).toBe('suspended');
     ws.openGate();

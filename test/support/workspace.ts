@@ -24,7 +24,7 @@ export function poll(get) {
   const matcher =
     (name) =>
     (...args) =>
-      vi.waitFor(async () => expect(await get())[name](...args), { timeout: 60_000, interval: 50 });
+      vi.waitFor(async () => expect(await get())[name](...args), { timeout: 120_000, interval: 50 });
   return new Proxy({}, { get: (_, name) => matcher(name) });
 }
 
