@@ -94,9 +94,11 @@ test('watch sees units that another process submits later, and ends when the mas
   const watching = (async () => {
     for await (const { state } of master.watch()) if (states.push(state) && state === 'finished') await master.close();
   })();
-  await ws.dcapi(['submit', '--', 'sleep', '1']);
+  await ws.dcapi(['submit', '--', 'sh', '-c', ws.atGate]);
+  await poll(() => states).toContain('running');
+  ws.openGate();
   await watching;
-  expect(states).toEqual(expect.arrayContaining(['running', 'finished']));
+  expect(states.at(-1)).toBe('finished');
   await expect(master.list()).rejects.toMatchObject({ code: 'CLOSED' });
 });
 
