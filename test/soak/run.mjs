@@ -1,5 +1,5 @@
 // npm run soak -- [--where local,condor,transfer] [--units N] [--kills N] [--seed N] [--break hold|ack]
-// With SOAK_KEEP=DIR, the files of a run that finds faults are copied there.
+// With SOAK_KEEP=DIR, the files of a run that fails are copied into that directory.
 import { parseArgs } from 'node:util';
 import { soak } from './soak.mjs';
 

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
 import { Master } from '../../dist/index.js';
 import { daemonsOf, startPool } from '../pool/pool.mjs';
 import { read } from '../support/read.mjs';
@@ -44,6 +45,15 @@ function localRunners(instance) {
   const leases = fs.existsSync(dir) ? fs.readdirSync(dir).filter((name) => name.startsWith('runner.')) : [];
   const pids = leases.map((name) => Number.parseInt(read(`${dir}/${name}`).split('_')[1], 10));
   return pids.filter((pid) => read(`/proc/${pid}/cmdline`).startsWith(`dcapi-runner ${path.dirname(instance)}`));
+}
+
+/** What keeps a soak from ending. */
+async function stragglers(master) {
+  const waiting = await master.statuses({ state: ['ready', 'running', 'suspended', 'unknown'] });
+  return waiting.map(({ key, state, phase, jobId, reason, dir }) => {
+    const codes = read(`${dir}/_dcapi_internal_log.txt`).match(/^\d{3}/gm);
+    return `${key} is ${phase ?? state} as job ${jobId} (${reason}), after the events ${codes}`;
+  });
 }
 
 /** `where` is local, condor or transfer. Resolves with the faults found, and figures. */
@@ -121,6 +131,7 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
   };
   const submitted = () => Number(fs.readFileSync(`${ledger}/submitted`, 'utf8').trim().split('\n').at(-1));
   let schedulerKills = 0;
+  let clean = false;
   try {
     LOOPS.forEach(start);
     for (let done = 1; done <= kills; done += 1) {
@@ -155,16 +166,22 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
     if ((await master.setup()).queued > 0) faults.push('the queue is not empty');
     const { ok, failed, aborted } = await master.counts();
     const seconds = Math.round((Date.now() - began) / 1000);
-    if (faults.length > 0 && process.env.SOAK_KEEP)
-      for (const dir of [ledger, work])
-        fs.cpSync(dir, `${process.env.SOAK_KEEP}/${path.basename(dir)}`, { recursive: true });
+    clean = faults.length === 0;
     return {
       faults,
       figures: { units, kills, selfKills, schedulerKills, ok, failed: failed - aborted, aborted, ...figures, seconds },
     };
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    return {
+      faults: [`not done after ${minutes} minutes`, ...(await stragglers(master))],
+      figures: { submitted: submitted() },
+    };
   } finally {
     for (const name of LOOPS) await kill(name);
     await master.close();
+    if (!clean && process.env.SOAK_KEEP)
+      await execa('cp', ['-a', '-t', process.env.SOAK_KEEP, ledger, ...(pool ? [pool.dir] : [])], { reject: false });
     await pool?.stop();
     for (const name of Object.keys(pool?.env ?? {})) delete process.env[name];
     Object.assign(process.env, before);
