@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Counts, countStatuses, isSettled, type Master, type Status, type WorkUnit } from '../index.js';
 import type { Output } from './output/output.js';
-import { duration, shortId } from './output/text.js';
+import { duration, sentence, shortId } from './output/text.js';
 
 const PLAIN_LINE_MS = 5000;
 // Asking why a job is idle makes the tools fetch every slot of the pool, so it is done ever more rarely.
@@ -19,7 +19,14 @@ export async function reportProgress(
 ): Promise<void> {
   const statuses = new Map<string, Status>();
   const follow = async (): Promise<void> => {
-    for await (const status of master.watch({ units, signal })) statuses.set(status.id, status);
+    const said = new Set<string>();
+    for await (const status of master.watch({ units, signal })) {
+      statuses.set(status.id, status);
+      // An executing unit has a reason only if something is in its way.
+      if (status.phase !== 'executing' || !status.reason || said.has(status.reason)) continue;
+      said.add(status.reason);
+      out.warn(`${shortId(status)}: ${sentence(status.reason)}`);
+    }
   };
   const counting = units.length > 1 && !out.json;
   await Promise.allSettled([

@@ -8,6 +8,8 @@ export const EventCode = {
   aborted: 9,
   held: 12,
   released: 13,
+  disconnected: 22,
+  reconnected: 23,
   reconnectFailed: 24,
 } as const;
 

@@ -13,6 +13,8 @@ export interface JobLog {
   executingSince?: number;
   /** How long the last execution took. */
   lastSeconds: number;
+  /** HTCondor has lost touch with the execution, and has not given it up yet. */
+  disconnected?: boolean;
   hold?: Hold;
   holdCount: number;
   /** The latest holds. */
@@ -66,6 +68,10 @@ export function applyEvent(log: JobLog, jobId: string, event: UserLogEvent): voi
     case EventCode.reconnectFailed:
       stop(log, event);
       break;
+    case EventCode.disconnected:
+    case EventCode.reconnected:
+      log.disconnected = event.code === EventCode.disconnected;
+      break;
     case EventCode.held:
       if (event.holdCode === SUBMITTED_ON_HOLD) break;
       stop(log, event);
@@ -89,6 +95,7 @@ export function applyEvent(log: JobLog, jobId: string, event: UserLogEvent): voi
 }
 
 function stop(log: JobLog, event: UserLogEvent): void {
+  log.disconnected = false;
   if (log.executingSince === undefined) return;
   log.lastSeconds = Math.max(0, event.time.getTime() - log.executingSince) / 1000;
   log.usage.wallSeconds += log.lastSeconds;

@@ -12,6 +12,9 @@ export const PHASES = ['submitting', 'queued', 'executing', 'held', 'suspending'
 export type State = (typeof STATES)[number];
 export type Phase = (typeof PHASES)[number];
 
+const DISCONNECTED =
+  "HTCondor has lost touch with the job. It tries to reconnect until the job's lease ends, by default for 40 minutes, and then runs it again";
+
 export interface Result {
   /** Exit code 0, and every declared output was written. */
   ok: boolean;
@@ -130,7 +133,9 @@ export function unknownStatus(
 /** Where the job stands in the queue: by the log, unless the queue has since been seen to know better. */
 export function standing({ observed }: Attempt, log: JobLog): { executing: boolean; hold?: Hold } {
   if (observed?.events === log.events) return observed;
-  return { executing: log.executingSince !== undefined || log.end !== undefined, hold: log.end ? undefined : log.hold };
+  // A job can be disconnected before its execute event is written.
+  const executing = log.executingSince !== undefined || log.end !== undefined || log.disconnected === true;
+  return { executing, hold: log.end ? undefined : log.hold };
 }
 
 function phaseOf(attempt: Attempt, log: JobLog): Phase {
@@ -142,8 +147,9 @@ function phaseOf(attempt: Attempt, log: JobLog): Phase {
   return executing ? 'executing' : 'queued';
 }
 
-function waitingReason(attempt: Attempt, { callActive, history }: Facts): string | null {
+function waitingReason(attempt: Attempt, { callActive, history, log }: Facts): string | null {
   if (attempt.cancel) return 'It is being cancelled';
+  if (log.disconnected && standing(attempt, log).executing) return DISCONNECTED;
   if (attempt.job || callActive) return null;
   const who = 'a process that waits or processes will submit it';
   if (attempt.call) return `Its submit was cut short; ${who}`;

@@ -1,15 +1,7 @@
 import fs from 'node:fs';
 import { execa } from 'execa';
 import { describe, expect } from 'vitest';
-import { bin, drain, jsonLines, lines, poll, read, root, sh, test } from '../support/workspace.ts';
-
-function heard(stream) {
-  let text = '';
-  stream.on('data', (piece) => {
-    text += piece;
-  });
-  return () => text;
-}
+import { bin, drain, heard, jsonLines, lines, poll, read, root, sh, test } from '../support/workspace.ts';
 
 describe.concurrent('the command line', () => {
   test("run needs no config, and passes on the job's bytes and failure", async ({ ws }) => {

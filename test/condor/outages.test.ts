@@ -2,7 +2,7 @@ import { execa } from 'execa';
 import { expect } from 'vitest';
 import { daemonsOf } from '../pool/pool.mjs';
 import { withOwnPool } from '../support/own-pool.ts';
-import { drain, inPhase, poll, read, sh } from '../support/workspace.ts';
+import { drain, heard, inPhase, poll, read, sh } from '../support/workspace.ts';
 
 const test = withOwnPool({
   config: 'MAX_JOBS_PER_SUBMISSION = 5\nSUBMIT_REQUIREMENT_NAMES = Polite\nSUBMIT_REQUIREMENT_Polite = JobPrio < 100',
@@ -35,6 +35,27 @@ test.for(['condor_schedd', 'condor_shadow'])('a killed %s costs no result', asyn
   ws.openGate();
   const [[type, result], ...more] = await drain(master);
   expect([type, read(result.outputs.out), more]).toEqual(['result', 'done\n', []]);
+});
+
+test('a job that HTCondor has lost touch with says so, until it is reconnected', async ({ ws, pool, master }) => {
+  const [unit] = await master.submit([sh(`echo $PPID >starter; ${ws.atGate}`)]);
+  await inPhase(master, unit, 'executing');
+  await poll(() => read(`${unit.dir}/starter`)).toMatch(/\n/);
+  const starter = Number(read(`${unit.dir}/starter`));
+  expect(daemonsOf(pool, 'condor_starter')).toContain(starter);
+  const waiting = ws.dcapi(['wait']);
+  const said = heard(waiting.stderr);
+  process.kill(starter, 'SIGSTOP');
+  try {
+    for (const pid of daemonsOf(pool, 'condor_schedd')) process.kill(pid, 'SIGKILL');
+    await poll(said).toContain('lost touch');
+    expect((await ws.dcapi(['why'])).stdout).toContain('lost touch');
+  } finally {
+    process.kill(starter, 'SIGCONT');
+  }
+  await poll(() => unit.status()).toMatchObject({ phase: 'executing', reason: null });
+  ws.openGate();
+  expect((await waiting).exitCode).toBe(0);
 });
 
 test("a batch is split to fit the schedd's limit, and a site's refusal hits one unit", async ({ master }) => {

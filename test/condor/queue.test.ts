@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { execa } from 'execa';
 import { describe, expect } from 'vitest';
-import { drain, inPhase, poll, read, sh, test } from '../support/workspace.ts';
+import { drain, heard, inPhase, poll, read, sh, test } from '../support/workspace.ts';
 
 const logOf = (unit) => `${unit.dir}/_dcapi_internal_log.txt`;
 
@@ -15,11 +15,7 @@ async function silenced(master, script) {
 
 /** Interrupts a command once it has said the words, and returns its exit code. */
 async function interruptAt(words, command) {
-  let said = '';
-  command.stderr.on('data', (text) => {
-    said += text;
-  });
-  await poll(() => said).toContain(words);
+  await poll(heard(command.stderr)).toContain(words);
   command.kill('SIGINT');
   return (await command).exitCode;
 }

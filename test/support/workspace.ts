@@ -28,6 +28,15 @@ export function poll(get) {
   return new Proxy({}, { get: (_, name) => matcher(name) });
 }
 
+/** Returns a function that gives all that has come from the stream so far. */
+export function heard(stream) {
+  let text = '';
+  stream.on('data', (piece) => {
+    text += piece;
+  });
+  return () => text;
+}
+
 export class Workspace {
   masters = [];
   warnings = [];

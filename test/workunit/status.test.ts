@@ -130,3 +130,9 @@ test("an earlier job's abort does not count, though its cluster is higher", () =
 test('our own submit on hold is no hold', () => {
   expect(statusAfter([event(0, 1), event(12, 1, { holdCode: 15 })])).toMatchObject({ phase: 'queued', hold: null });
 });
+
+test('a job that is disconnected before its execute event says so, until HTCondor gives that execution up', () => {
+  const events = [event(0, 1), event(22, 1)];
+  expect(statusAfter(events)).toMatchObject({ phase: 'executing', reason: expect.stringContaining('lost touch') });
+  expect(statusAfter([...events, event(24, 1)])).toMatchObject({ phase: 'queued', reason: null });
+});

@@ -31,8 +31,8 @@ interface CondorJob extends PreparedJob {
   dir: string;
 }
 
-// Execute, evict, terminate, shadow exception, abort, hold, release and failed reconnect.
-const HINTED_EVENTS = '1,4,5,7,9,12,13,24';
+// Execute, evict, terminate, shadow exception, abort, hold, release, and the three of a lost connection.
+const HINTED_EVENTS = '1,4,5,7,9,12,13,22,23,24';
 // A negotiation cycle while the jobs are on hold would find nothing, and delay the one that their release asks for.
 const NO_RESCHEDULE = { _CONDOR_SUBMIT_SEND_RESCHEDULE: 'false' };
 const LIVE = 'JobStatus != 3 && JobStatus != 4';

@@ -15,7 +15,9 @@ export async function why(session: Session, names: string[], options: Selectors)
   const all = await select(session, names, options);
   const selected = all.filter(
     ({ status }) =>
-      names.length > 0 || options.key !== undefined || !(status.result?.ok || status.phase === 'executing'),
+      names.length > 0 ||
+      options.key !== undefined ||
+      !(status.result?.ok || (status.phase === 'executing' && !status.reason)),
   );
   const explained: { status: Status; why: Explanation }[] = [];
   let asked = 0;
