@@ -70,8 +70,6 @@ export interface Backend<Prepared extends PreparedJob = PreparedJob> {
   history(jobs: JobRef[], since: number, signal?: AbortSignal): Promise<QueuedJob[]>;
   /** Why a queued job has not started. */
   explain(job: JobRef, signal?: AbortSignal): Promise<Obstacle>;
-  /** Makes sure, cheaply, that queued jobs are being looked after. */
-  nudge(): void;
 }
 
 /**

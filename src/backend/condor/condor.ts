@@ -211,10 +211,6 @@ export class CondorBackend implements Backend<CondorJob> {
     return explainIdle(this.#tools, constraintsFor([job]).join(), signal);
   }
 
-  nudge(): void {
-    // The schedd needs no help.
-  }
-
   /** The tools also fail when nothing matches, so after a failure the queue is asked whether anything is left to do. */
   async #act(tool: string, args: string[], jobs: JobRef[], state: string, signal?: AbortSignal): Promise<void> {
     for (const ours of constraintsFor(jobs)) {

@@ -132,6 +132,7 @@ export class LocalBackend implements Backend<LocalPrepared> {
     };
   }
 
+  /** Makes sure, cheaply, that queued jobs have a runner. */
   nudge(): void {
     if (Date.now() - this.#nudged < NUDGE_MS) return;
     this.#nudged = Date.now();
