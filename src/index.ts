@@ -1,15 +1,23 @@
-export type { Obstacle } from './backend/backend.js';
+export {
+  type Handlers,
+  Master,
+  type MasterOptions,
+  type ProcessOptions,
+  type Sweep,
+  type SweepOptions,
+} from './api/master.js';
+export type { Waiting, WorkUnit } from './api/work-unit.js';
+export type { Obstacle } from './backends/backend.js';
+export type { Setup } from './backends/backends.js';
+export type { AttemptDetails, Details } from './catalog/details.js';
 export type { Config } from './config/config.js';
+export type { UnitEvent } from './engine/events/events.js';
+export type { EventInfo, MessageInfo } from './engine/events/handlers.js';
+export type { WatchOptions } from './engine/monitor/watch.js';
 export { DcapiError, type ErrorCode } from './errors.js';
-export type { EventInfo, Handlers, ProcessOptions } from './master/delivery.js';
-export type { AttemptDetails, Details } from './master/details.js';
-export { type Counts, checkFilter, countStatuses, type Filter, matches } from './master/filter.js';
-export type { WatchOptions } from './master/follow/watch.js';
-export { Master, type MasterOptions } from './master/master.js';
-export type { Setup } from './master/setup.js';
-export type { Waiting, WorkUnit } from './master/unit.js';
+export { type Counts, countStatuses, type Summary } from './model/counts.js';
+export { checkFilter, type Filter, matches } from './model/filter.js';
+export type { Hold, Usage } from './model/schema.js';
+export type { Input, Resources, Spec } from './model/spec.js';
+export { hasFailed, isSettled, type Phase, type Result, type State, type Status } from './model/status.js';
 export type { LogLevel } from './support/log-format.js';
-export type { UnitEvent } from './workunit/events.js';
-export type { Input, Resources, Spec } from './workunit/spec.js';
-export { hasFailed, isSettled, type Phase, type Result, type State, type Status } from './workunit/status.js';
-export type { Hold, Usage } from './workunit/stored.js';

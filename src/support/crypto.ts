@@ -8,3 +8,12 @@ export function sha256(): Hash {
 export function randomUUID(): string {
   return process.getBuiltinModule('node:crypto').randomUUID();
 }
+
+/** 128 bits of SHA-256, in hex. */
+export function hashOf(data: string | Uint8Array): string {
+  return process.getBuiltinModule('node:crypto').hash('sha256', data).slice(0, 32);
+}
+
+export function nonce(): string {
+  return randomUUID().slice(-10);
+}

@@ -3,11 +3,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { hasErrno } from '../errors.js';
+import { nonce } from './crypto.js';
 
 /** Up to this size, reading or copying a file in one go holds nothing up. */
 export const SMALL_FILE = 2 ** 20;
 
-function unlessMissing<T>(operation: () => T): T | undefined {
+export function unlessMissing<T>(operation: () => T): T | undefined {
   try {
     return operation();
   } catch (error) {
@@ -32,9 +33,24 @@ export function lstat(file: string): fs.Stats | undefined {
   return unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 }
 
+/** Lustre's inode numbers are near 2^57, where a double cannot tell neighbours apart. */
+export function exactStat(file: string): fs.BigIntStats | undefined {
+  return unlessMissing(() => fs.statSync(file, { bigint: true, throwIfNoEntry: false }));
+}
+
 /** False if the source is gone, which is how the loser of a race finds out. */
-export function rename(from: string, to: string): boolean {
+export function rename(from: string | Buffer, to: string | Buffer): boolean {
   return unlessMissing(() => fs.renameSync(from, to) ?? true) ?? false;
+}
+
+/** False if the source is gone, or the target is a directory that holds something. */
+export function renameUnlessTaken(from: string | Buffer, to: string | Buffer): boolean {
+  try {
+    return rename(from, to);
+  } catch (error) {
+    if (hasErrno(error, 'ENOTEMPTY', 'EEXIST')) return false;
+    throw error;
+  }
 }
 
 export function unlink(file: string): boolean {
@@ -50,14 +66,14 @@ export function makeDir(dir: string): void {
   }
 }
 
-/** With its parents. Node's own recursive `mkdir` reports a read-only file system as a missing file. */
+/** With its parents. Node's own recursive `mkdir`, which fs-extra calls, reports a read-only file system as a missing file. */
 export function makeDirs(dir: string): void {
   if (lstat(dir)) return;
   makeDirs(path.dirname(dir));
   makeDir(dir);
 }
 
-/** Gives `from` the further name `to`, unless that is taken. This is atomic on NFS too. */
+/** Gives `from` the further name `to` in the same directory, unless that is taken. This is atomic on NFS too. */
 export function linkExclusive(from: string, to: string): boolean {
   try {
     fs.linkSync(from, to);
@@ -65,12 +81,14 @@ export function linkExclusive(from: string, to: string): boolean {
   } catch (error) {
     if (!hasErrno(error, 'EEXIST')) throw error;
     // NFS answers EEXIST to the repeat of a call whose first reply was lost.
-    return lstat(to)?.ino === fs.lstatSync(from).ino;
+    const exactly = { bigint: true, throwIfNoEntry: false } as const;
+    return fs.lstatSync(to, exactly)?.ino === fs.lstatSync(from, { bigint: true }).ino;
   }
 }
 
-/** Creates `file` whole, or not at all if it exists. */
-export function createExclusive(file: string, text: string, temporary: string): boolean {
+/** Creates `file` whole, or not at all if it exists. AFS and EOS link only within a directory, so it is written there. */
+export function createExclusive(file: string, text: string): boolean {
+  const temporary = `${file}.${nonce()}.tmp`;
   try {
     fs.writeFileSync(temporary, text);
     return linkExclusive(temporary, file);
@@ -85,7 +103,7 @@ export function replaceFile(file: string, data: string | Uint8Array, temporary: 
 }
 
 /** The last `limit` bytes of a regular file. It follows no link and never blocks on a pipe, so it suits what a job wrote. */
-export function readEnd(file: string, limit: number): string | undefined {
+export function readEndBytes(file: string, limit: number): Buffer | undefined {
   if (!lstat(file)?.isFile()) return undefined;
   const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
   const fd = unlessMissing(() => fs.openSync(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
@@ -93,15 +111,26 @@ export function readEnd(file: string, limit: number): string | undefined {
   try {
     const { size } = fs.fstatSync(fd);
     const buffer = Buffer.allocUnsafe(Math.min(size, limit));
-    return buffer.toString('utf8', 0, fs.readSync(fd, buffer, 0, buffer.length, size - buffer.length));
+    return buffer.subarray(0, fs.readSync(fd, buffer, 0, buffer.length, size - buffer.length));
   } finally {
     fs.closeSync(fd);
   }
 }
 
+export function readEnd(file: string, limit: number): string | undefined {
+  return readEndBytes(file, limit)?.toString();
+}
+
 /** Opening a file makes an NFS client ask the server, where `stat` may answer from its cache. */
 export function openToRead(file: string): number | undefined {
   return unlessMissing(() => fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK));
+}
+
+/** Makes an NFS client forget which names a directory lacked. False if there is no such directory. */
+export function revalidate(dir: string): boolean {
+  const fd = openToRead(dir);
+  if (fd !== undefined) fs.closeSync(fd);
+  return fd !== undefined;
 }
 
 export function syncFile(file: string): void {

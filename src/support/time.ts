@@ -116,3 +116,8 @@ export class Bell {
     throwIfAborted(signal);
   }
 }
+
+/** Milliseconds on a clock that nobody can set. Every pause and deadline uses it. */
+export function now(): number {
+  return performance.now();
+}

@@ -1,27 +1,43 @@
-// Copying and deleting what may be a file or a whole directory.
+// Moving and deleting what a job may have left write-protected, under any name.
 import fs from 'node:fs';
-import { listDir, lstat, SMALL_FILE } from './files.js';
+import { hasErrno } from '../errors.js';
+import { renameUnlessTaken, unlessMissing } from './files.js';
 import { loadFsExtra } from './lazy.js';
 
-export async function copyTree(source: string, target: string): Promise<void> {
-  const stats = fs.statSync(source);
-  if (stats.isFile() && stats.size <= SMALL_FILE) fs.copyFileSync(source, target);
-  else await (await loadFsExtra()).copy(source, target, { dereference: true });
+/** The entries of a directory as paths. They are bytes, because a name need not be UTF-8. */
+export function entriesOf(dir: string | Buffer): { name: Buffer; path: Buffer }[] {
+  const names = unlessMissing(() => fs.readdirSync(dir, { encoding: 'buffer' })) ?? [];
+  return names.map((name) => ({ name, path: inside(dir, name) }));
 }
 
-export async function removeTree(dir: string): Promise<void> {
+export function inside(dir: string | Buffer, name: Buffer): Buffer {
+  return Buffer.concat([Buffer.from(dir), Buffer.from('/'), name]);
+}
+
+export async function removeTree(entry: string): Promise<void> {
   const fse = await loadFsExtra();
   try {
-    await fse.remove(dir);
+    await fse.remove(entry);
   } catch {
-    // A job may have left directories that their owner cannot write to.
-    unlock(dir);
-    await fse.remove(dir);
+    unlock(entry);
+    await fse.remove(entry);
   }
 }
 
-function unlock(entry: string): void {
-  if (!lstat(entry)?.isDirectory()) return;
+/** As `renameUnlessTaken`. Moving a directory rewrites its "..", so it must be writable. */
+export function moveTree(from: string | Buffer, to: string | Buffer): boolean {
+  try {
+    return renameUnlessTaken(from, to);
+  } catch (error) {
+    const stats = hasErrno(error, 'EACCES') ? fs.lstatSync(from) : undefined;
+    if (!stats?.isDirectory()) throw error;
+    fs.chmodSync(from, stats.mode | 0o200);
+    return renameUnlessTaken(from, to);
+  }
+}
+
+function unlock(entry: string | Buffer): void {
+  if (!fs.lstatSync(entry, { throwIfNoEntry: false })?.isDirectory()) return;
   fs.chmodSync(entry, 0o700);
-  for (const name of listDir(entry)) unlock(`${entry}/${name}`);
+  for (const { path } of entriesOf(entry)) unlock(path);
 }

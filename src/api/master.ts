@@ -1,0 +1,239 @@
+import type { Setup } from '../backends/backends.js';
+import { findByName, idInName } from '../catalog/lookup.js';
+import type { UnitRecord } from '../catalog/unit-record.js';
+import { Config, type ConfigOptions } from '../config/config.js';
+import type { Log } from '../config/logger.js';
+import type { Specs, SubmitOptions, Submitted } from '../engine/create/submit-specs.js';
+import { buildEngine, type Engine } from '../engine/engine.js';
+import type { UnitEvent } from '../engine/events/events.js';
+import { callHandler, checkHandlers, type HandlersFor } from '../engine/events/handlers.js';
+import type { WatchOptions } from '../engine/monitor/watch.js';
+import { requestForSpec } from '../engine/submit/job-request.js';
+import { asStorageError, DcapiError } from '../errors.js';
+import { type Counts, type Summary, summaryOf } from '../model/counts.js';
+import { checkFilter, checkOptions, type Filter } from '../model/filter.js';
+import type { Spec } from '../model/spec.js';
+import type { Status } from '../model/status.js';
+import { throwIfAborted } from '../support/time.js';
+import { type Waiting, WorkUnit } from './work-unit.js';
+
+export interface MasterOptions extends ConfigOptions {
+  /** Gets warnings, and all else that `LogLevel` lets through. */
+  onLog?: Log | undefined;
+}
+
+export type Handlers = HandlersFor<WorkUnit>;
+
+export interface ProcessOptions extends Waiting {
+  tag?: Filter['tag'];
+  /** How many units' handlers may run at once. Default: 1. */
+  concurrency?: number | undefined;
+}
+
+export interface SweepOptions extends Waiting {
+  /** Runs every row again, whatever results it has. */
+  rerun?: boolean | undefined;
+}
+
+export interface Sweep {
+  /** One for each spec, in order. */
+  units: WorkUnit[];
+  /** How many of them existed, and were left as they are. */
+  reused: number;
+  started: number;
+  /** The files whose new content made earlier results outdated. */
+  changed: string[];
+}
+
+/** Creates, submits and follows the work units of one instance. Any number of masters may share it. */
+export class Master implements AsyncDisposable {
+  /** Our keys and the application's own. */
+  readonly config: Config;
+  /** The instance's directory. */
+  readonly dir: string;
+  readonly #engine: Engine;
+  #closed: Promise<void> | undefined;
+
+  private constructor({ onLog, ...options }: MasterOptions) {
+    this.config = new Config(options);
+    this.#engine = buildEngine(this.config, onLog);
+    this.dir = this.#engine.catalog.instance.paths.dir;
+  }
+
+  /** Takes a config file's path, or options. It migrates an older instance, and otherwise writes nothing. */
+  static async open(options: string | MasterOptions = {}): Promise<Master> {
+    try {
+      const master = new Master(typeof options === 'string' ? { config: options } : options);
+      await master.#engine.importer.migrate();
+      return master;
+    } catch (error) {
+      throw asStorageError(error);
+    }
+  }
+
+  /** Makes a ready unit, or finds the one that has the spec's key. */
+  create(spec: Spec): Promise<WorkUnit> {
+    return this.#run(async ({ intake, creator, housekeeping }) => {
+      const unit = await creator.createReady(await intake.plan([spec]));
+      await housekeeping.summarizeFullBatches();
+      return this.#own(unit);
+    });
+  }
+
+  /** Creates units and starts those that are ready. An array is checked whole before anything is created. */
+  async submit(specs: Specs, options: Waiting = {}): Promise<WorkUnit[]> {
+    checkOptions('option', options, ['signal']);
+    return (await this.#submit(specs, options)).units;
+  }
+
+  /**
+   * As `submit`, for specs that need no keys. A row whose work has been asked for before gets that unit again. One whose
+   * files have changed gets a new unit, which supersedes the old one.
+   */
+  async sweep(specs: Specs, options: SweepOptions = {}): Promise<Sweep> {
+    checkOptions('option', options, ['signal', 'rerun']);
+    const { units, started, changed } = await this.#submit(specs, { ...options, automaticKeys: true });
+    return { units, reused: new Set(units.map(({ id }) => id)).size - started, started, changed };
+  }
+
+  /** Takes a unit's name, its id, its key, or an unambiguous start of its id. */
+  get(name: string): Promise<WorkUnit> {
+    return this.#run(async ({ catalog, importer }) => {
+      await importer.findCUnit(idInName(catalog, name));
+      return this.#own(findByName(catalog, name));
+    });
+  }
+
+  /** Oldest first. */
+  list(filter: Filter = {}): Promise<WorkUnit[]> {
+    const handle = (unit: UnitRecord): WorkUnit =>
+      filter.key === undefined ? new WorkUnit(this.#engine, unit) : this.#own(unit);
+    return this.#query(filter, ({ queries }) => queries.select(filter, ({ unit }) => handle(unit)));
+  }
+
+  /** As `list`, with each unit's status in place of its handle. */
+  statuses(filter: Filter = {}): Promise<Status[]> {
+    return this.#query(filter, ({ queries }) => queries.select(filter, ({ status }) => status));
+  }
+
+  async counts(filter: Filter = {}): Promise<Counts> {
+    const { tags: _tags, ...counts } = await this.summary(filter);
+    return counts;
+  }
+
+  /** As `counts`, with the counts of each tag too. */
+  summary(filter: Filter = {}): Promise<Summary> {
+    return this.#query(filter, async ({ queries }) => summaryOf(await queries.countByTag(filter)));
+  }
+
+  /** Calls the handlers with each event, and resolves with the counts when every unit is settled and handled. */
+  async process(handlers: Handlers = {}, options: ProcessOptions = {}): Promise<Counts> {
+    checkHandlers(handlers);
+    checkOptions('option', options, ['tag', 'concurrency', 'signal']);
+    const { tag, signal, concurrency = 1 } = options;
+    if (!(concurrency >= 1)) throw new DcapiError('BAD_ARGUMENT', `concurrency must be 1 or more, not ${concurrency}.`);
+    await this.#run(({ importer }) => importer.findCUnits());
+    const engine = this.#engine;
+    // Not through `#run`: what a handler throws is the caller's own, and passes unchanged.
+    await engine.deliver({
+      tag,
+      concurrency,
+      signal,
+      wants: (type) => Boolean(handlers[type]),
+      handle: (unit, event) => callHandler(handlers, new WorkUnit(engine, unit), event),
+    });
+    return engine.scope.everything ? this.counts({ tag }) : engine.queries.countUnits(engine.scope.ids, { tag });
+  }
+
+  /** The events that nobody has acknowledged. Like `process`, it also starts retries and notices vanished jobs. */
+  async pending({ signal, ...filter }: Filter & Waiting = {}): Promise<UnitEvent[]> {
+    throwIfAborted(signal);
+    return this.#query(filter, ({ poller }) => poller.pending(filter, signal));
+  }
+
+  /** Consumes an event. Doing so twice, or after its unit was destroyed, is harmless. */
+  ack(eventId: string): Promise<void> {
+    return this.#run(async ({ events }) => events.acknowledge(eventId));
+  }
+
+  /** Yields each unit's status, and then each change, until the loop is left, the signal aborts or the master closes. */
+  watch(options: WatchOptions = {}): AsyncGenerator<Status, void> {
+    return this.#engine.watcher.statuses(options);
+  }
+
+  /** As `watch`, for each pending event, once. It consumes nothing. */
+  watchEvents(options: WatchOptions = {}): AsyncGenerator<UnitEvent, void> {
+    return this.#engine.watcher.pendingEvents(options);
+  }
+
+  /** A key that stays the same for as long as the spec is the same work, with the same tag and `meta`. */
+  keyOf(spec: Spec): Promise<string> {
+    return this.#run(async ({ intake, keys }) => keys.keyOf(await intake.planAlone({ ...spec, key: undefined })));
+  }
+
+  /** Checks the specs as `submit` would, and gives the submit file of each. Nothing is created. */
+  preview(specs: readonly Spec[], { signal }: Waiting = {}): Promise<string[]> {
+    return this.#run(async ({ intake, backends, catalog }) => {
+      const files: string[] = [];
+      for (const { spec } of await intake.plan([...specs], { check: () => throwIfAborted(signal) }))
+        files.push(await backends.condor.preview(requestForSpec(catalog.instance.paths, spec)));
+      return files;
+    });
+  }
+
+  /** Asks the scheduler, and tells where a client's new units would go. */
+  setup({ client, signal }: Waiting & { client?: string | undefined } = {}): Promise<Setup> {
+    return this.#run(({ backends }) => backends.setup(client, signal));
+  }
+
+  /** Ends this master's waits with a `CLOSED` error, and lets go of the instance. Jobs run on. */
+  close(): Promise<void> {
+    this.#closed ??= this.#engine.close();
+    return this.#closed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #submit(specs: Specs, options: Omit<SubmitOptions, 'onUnit'>): Promise<Submitted & { units: WorkUnit[] }> {
+    return this.#run(async (engine) => {
+      const units: WorkUnit[] = [];
+      engine.scope.submits += 1;
+      try {
+        return {
+          units,
+          ...(await engine.specs.submit(specs, { ...options, onUnit: (unit) => units.push(this.#own(unit)) })),
+        };
+      } finally {
+        engine.scope.submits -= 1;
+      }
+    });
+  }
+
+  #query<T>(filter: Filter, ask: (engine: Engine) => Promise<T>): Promise<T> {
+    return this.#run(async (engine) => {
+      checkFilter(filter);
+      await engine.importer.findCUnits();
+      const answer = await ask(engine);
+      engine.housekeeping.saveSummariesNowAndThen();
+      engine.backends.local.nudge();
+      return answer;
+    });
+  }
+
+  /** A handle on a unit whose events are this master's to process. */
+  #own(unit: UnitRecord): WorkUnit {
+    this.#engine.scope.add(unit.id);
+    return new WorkUnit(this.#engine, unit);
+  }
+
+  async #run<T>(work: (engine: Engine) => Promise<T>): Promise<T> {
+    throwIfAborted(this.#engine.lifetime.closing);
+    try {
+      return await work(this.#engine);
+    } catch (error) {
+      throw asStorageError(error);
+    }
+  }
+}

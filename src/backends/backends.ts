@@ -1,0 +1,113 @@
+import os from 'node:os';
+import which from 'which';
+import type { Config } from '../config/config.js';
+import type { Log } from '../config/logger.js';
+import { DcapiError } from '../errors.js';
+import type { BackendName, Job } from '../model/schema.js';
+import type { Hints } from '../storage/hints.js';
+import type { Instance } from '../storage/instance.js';
+import { readText } from '../support/files.js';
+import type { Backend, JobRef, JobRequest } from './backend.js';
+import { checkExtraCommands } from './condor/commands.js';
+import { CondorBackend } from './condor/condor.js';
+import { LocalBackend } from './local/local.js';
+
+/** Where new units would go, and why. */
+export interface Setup {
+  backend: BackendName;
+  why: string;
+  /** The schedd or host. */
+  place: string;
+  /** How many jobs of this instance are in its queue. */
+  queued: number;
+  /** Null on the local back end. */
+  fileTransfer: { transfer: boolean; why: string } | null;
+}
+
+/** Chooses the back end for a new attempt, and finds that of an existing one. */
+export class Backends {
+  readonly condor: CondorBackend;
+  readonly local: LocalBackend;
+  readonly #localByHost = new Map<string, LocalBackend>();
+  /** Earlier names of the schedd that this process talks to. */
+  readonly #aliases = new Map<string, Promise<boolean>>();
+  #remembered: BackendName | undefined;
+
+  constructor(
+    private readonly instance: Instance,
+    private readonly config: Config,
+    private readonly hints: Hints,
+    private readonly log: Log,
+  ) {
+    this.condor = new CondorBackend(instance, config, hints);
+    this.local = this.localAt(os.hostname());
+  }
+
+  /** Each host has a local queue of its own. They are files, so any host can act on all of them. */
+  localAt(host: string = os.hostname()): LocalBackend {
+    const found =
+      this.#localByHost.get(host) ??
+      new LocalBackend(this.instance, host, this.config.setting('LocalSlots'), this.hints, this.log);
+    this.#localByHost.set(host, found);
+    return found;
+  }
+
+  /** The back end that a unit would go to, and why. `previous` is that of its last job. */
+  choose(previous?: BackendName): { backend: Backend; why: string } {
+    const configured = this.config.setting('Backend');
+    if (configured) return { backend: this[configured], why: 'Backend is set' };
+    const remembered = previous ?? this.#remembered ?? readText(this.instance.paths.file('backend'))?.trim();
+    if (remembered === 'condor' || remembered === 'local')
+      return { backend: this[remembered], why: 'this instance has used it before' };
+    if (which.sync('condor_submit', { nothrow: true }))
+      return { backend: this.condor, why: 'condor_submit is on PATH' };
+    return { backend: this.local, why: 'condor_submit is not on PATH' };
+  }
+
+  /** As `choose`, but the instance's first choice is kept, so that a short PATH cannot change it later. */
+  chooseForSubmit(previous?: BackendName): Backend {
+    this.instance.make();
+    // A trial run with `--backend local` must not keep later work off the pool.
+    if (this.config.setting('Backend') === 'local') return this.local;
+    this.#remembered ??= this.instance.remember('backend', this.choose(previous).backend.name) as BackendName;
+    return this.choose(previous).backend;
+  }
+
+  /** Throws if the unit could never run there. */
+  check(backend: Backend, request: JobRequest): void {
+    checkExtraCommands(request.spec.condor);
+    backend.check(request);
+  }
+
+  isOfTheOriginal({ home }: Job, unit: string): boolean {
+    return this.instance.relocation(home, unit) === 'copied';
+  }
+
+  /** Undefined if the job is at another schedd. `ref` can show that it is this one, under its host's earlier name. */
+  async locate({ backend, place }: Pick<Job, 'backend' | 'place'>, ref?: JobRef): Promise<Backend | undefined> {
+    if (backend === 'local') return this.localAt(place);
+    if (place === undefined || place === (await this.condor.place())) return this.condor;
+    const isAlias = this.#aliases.get(place) ?? (ref && this.condor.knows(ref));
+    if (isAlias) this.#aliases.set(place, isAlias);
+    const found = await isAlias?.catch(() => false);
+    if (!found) this.#aliases.delete(place);
+    return found ? this.condor : undefined;
+  }
+
+  /** Another schedd knows nothing of the job, or has another one with its id. */
+  async of(job: Job, ref: JobRef, unit: string): Promise<Backend> {
+    const backend = await this.locate(job, ref);
+    if (backend) return backend;
+    const message = `Job ${job.id} is at ${job.place}, and this is ${await this.condor.place()}. Run the command there.`;
+    throw new DcapiError('ELSEWHERE', message, { unit });
+  }
+
+  async setup(client: string | undefined, signal: AbortSignal | undefined): Promise<Setup> {
+    this.instance.make();
+    const { backend, why } = this.choose();
+    const place = await backend.place();
+    const queued = await backend.count(signal);
+    const fileTransfer = backend === this.condor ? await this.condor.transferFor(client) : null;
+    return { backend: backend.name, why, place, queued, fileTransfer };
+  }
+}

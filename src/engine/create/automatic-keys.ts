@@ -1,0 +1,103 @@
+// Gives specs the keys of the units that already do their work, or new keys where there are none.
+import type { Catalog } from '../../catalog/catalog.js';
+import type { UnitRecord } from '../../catalog/unit-record.js';
+import { changedFiles, contentOf, idOfKey, workHash } from '../../model/work.js';
+import { groupBy } from '../../support/collections.js';
+import { hashOf } from '../../support/crypto.js';
+import { paced } from '../../support/time.js';
+import type { StatusSync } from '../status-sync.js';
+import { writtenPaths } from './comparison.js';
+import type { Plan } from './planner.js';
+
+const SWEEP_KEY = /^[0-9a-f]{32}-\d+$/;
+
+export interface Assignment {
+  /** The current versions of rows that have a new one. */
+  outdated: UnitRecord[];
+  /** The names of the files in which they differ. */
+  changed: string[];
+}
+
+export class AutomaticKeys {
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly sync: StatusSync,
+  ) {}
+
+  /** A key that stays the same for as long as the work does. */
+  keyOf(plan: Plan): string {
+    const units = this.#versionsOf(plan).filter(({ spec }) => /[0-9a-f]{32}/.test(spec.key ?? ''));
+    const written = writtenPaths([[plan, units]]);
+    const same = units.filter((unit) => changedFiles(plan.spec.files, unit, written).length === 0);
+    let key = workHash(plan.spec, plan.command);
+    const hasKey = ({ spec }: UnitRecord): boolean => spec.key?.includes(key) ?? false;
+    const earlier = same.some(hasKey) ? undefined : /[0-9a-f]{32}/.exec(same.at(-1)?.spec.key ?? '')?.[0];
+    // A unit that was retried after an edit has this key, and other work.
+    while (same.length === 0 && units.some(hasKey)) key = hashOf(key);
+    return earlier ?? key;
+  }
+
+  /** Sets the key and id of each plan. Equal rows get a unit each. */
+  async assign(plans: Plan[], rerun: boolean, check: () => void): Promise<Assignment> {
+    const rows: { plans: Plan[]; units: UnitRecord[] }[] = [];
+    await paced(groupBy(plans, ({ spec }) => spec.row).values(), (equal) => {
+      check();
+      rows.push({
+        plans: equal,
+        units: this.#versionsOf(equal[0]).filter(({ spec }) => SWEEP_KEY.test(spec.key ?? '')),
+      });
+    });
+    const written = writtenPaths(
+      rows.flatMap((row) => row.plans.map((plan): [Plan, UnitRecord[]] => [plan, row.units])),
+    );
+
+    // Only what was read above may decide a key: a process that runs the same sweep at this moment must choose the same.
+    const taken = new Set(rows.flatMap(({ units }) => units.map(({ spec }) => spec.key)));
+    const numbers = new Map<string, number>();
+    const newKey = (plan: Plan): string => {
+      const stem = workHash(plan.spec, plan.command);
+      for (let number = (numbers.get(stem) ?? 0) + 1; ; number += 1) {
+        numbers.set(stem, number);
+        if (!taken.has(`${stem}-${number}`) && this.#suits(plan, `${stem}-${number}`, rerun))
+          return `${stem}-${number}`;
+      }
+    };
+
+    const reused = new Set<UnitRecord>();
+    const outdated = new Map<UnitRecord, string[]>();
+    await paced(rows, ({ plans: equal, units }) => {
+      check();
+      const files = equal[0]?.spec.files ?? [];
+      const differences = new Map(units.map((unit) => [unit, changedFiles(files, unit, written)]));
+      const fits = (unit: UnitRecord): boolean => !rerun && differences.get(unit)?.length === 0;
+      // The last is taken first: current units in their order, and then the newest of the superseded.
+      const [current, superseded] = [false, true].map((flag) =>
+        units.filter((unit) => fits(unit) && !reused.has(unit) && unit.history.superseded === flag),
+      );
+      const available = [...(superseded ?? []), ...(current ?? []).reverse()];
+      for (const plan of equal) {
+        const unit = available.pop();
+        if (unit) reused.add(unit);
+        plan.spec.key = unit?.spec.key ?? newKey(plan);
+        plan.spec.id = idOfKey(this.catalog.instance.paths.instance, plan.spec.key);
+        plan.isCompared = true;
+      }
+      for (const [unit, names] of differences) if (!fits(unit) && !unit.history.superseded) outdated.set(unit, names);
+    });
+    for (const unit of reused) outdated.delete(unit);
+    return { outdated: [...outdated.keys()], changed: [...new Set([...outdated.values()].flat())] };
+  }
+
+  /** A key does not say where files came from, so a unit of another row may have it. That will do if its work is the same. */
+  #suits(plan: Plan, key: string, rerun: boolean): boolean {
+    const unit = this.catalog.find(idOfKey(this.catalog.instance.paths.instance, key));
+    if (!unit || unit.isDestroyed || unit.damage || unit.row === plan.spec.row) return true;
+    return !rerun && contentOf(unit.history.files) === contentOf(plan.spec.files);
+  }
+
+  // A unit of format 1 has the command for its row.
+  #versionsOf({ spec, command }: Plan): UnitRecord[] {
+    const units = [...this.catalog.ofRow(command), ...this.catalog.ofRow(spec.row ?? '')];
+    return units.filter((unit) => (this.sync.load(unit, true)?.status.state ?? 'unknown') !== 'unknown');
+  }
+}

@@ -1,0 +1,240 @@
+// From a spec to everything that creating its unit needs. Nothing is written, so a refusal leaves nothing behind.
+
+import fs from 'node:fs';
+import path from 'node:path';
+import which from 'which';
+import { CLIENT_CONFIG } from '../../box/names.js';
+import { type ClientSettings, clientExecutable, clientSettings } from '../../config/client-settings.js';
+import type { Config } from '../../config/config.js';
+import { hasCode, hasErrno, messageOf } from '../../errors.js';
+import { STDIN } from '../../model/names.js';
+import type { StoredInput, StoredSpec } from '../../model/schema.js';
+import {
+  type CheckedSpec,
+  checkLogicalName,
+  checkPath,
+  checkResources,
+  checkSpec,
+  checkText,
+  checkTimeLimit,
+  currentUmask,
+  type Input,
+  inheritedVariables,
+  LIMITS,
+  quoted,
+  refuse,
+} from '../../model/spec.js';
+import { commandHash, idOfKey, isSystemPath, rowOf } from '../../model/work.js';
+import { Inspector, searchPath } from '../../storage/dependencies.js';
+import type { Digests } from '../../storage/digests.js';
+import type { InstancePaths } from '../../storage/paths.js';
+import { type SnapshotSource, sourceFromText } from '../../storage/snapshot-sources.js';
+import { nonce, randomUUID } from '../../support/crypto.js';
+import { stat } from '../../support/files.js';
+
+export interface Plan {
+  spec: StoredSpec;
+  /** The hash of the spec's command, if it has a key or is to get one. */
+  command: string;
+  sources: SnapshotSource[];
+  configText: string;
+  /** The unit that has its key, if any, is known to do the same work. */
+  isCompared?: boolean;
+  hasAutomaticKey?: boolean;
+}
+
+const URL_LIKE = /^[a-z][a-z0-9+.-]*:\/\//i;
+
+/** Plans the specs of one call. It looks up what they have in common once, so they all get one version of each file. */
+export class Planner {
+  readonly #clients = new Map<string | undefined, ClientSettings & { source: SnapshotSource }>();
+  readonly #executables = new Map<string, StoredSpec['executable']>();
+  readonly #readable = new Map<string, fs.Stats>();
+  readonly #inherited = inheritedVariables();
+  readonly #umask = currentUmask();
+  readonly #inspector: Inspector;
+
+  constructor(
+    private readonly paths: InstancePaths,
+    private readonly config: Config,
+    digests: Digests,
+  ) {
+    this.#inspector = new Inspector(paths, digests);
+    checkPath('The working directory', paths.dir);
+    for (const [name, value] of this.#inherited) checkText(`The variable ${name}`, value, LIMITS.textBytes);
+  }
+
+  /** `willGetKey` reads all that a spec with a key would have read. */
+  async plan(value: unknown, willGetKey = false): Promise<Plan> {
+    const given = checkSpec(value);
+    const settings = this.#settingsOf(given.client);
+    const texts = new Map<string, string>();
+    for (const [name] of given.inputs) checkLogicalName('An input', name, settings.layout);
+    for (const name of given.outputs) checkLogicalName('An output', name, settings.layout);
+    const stdin =
+      given.inputs.find(([name]) => name === given.stdin)?.[0] ?? (given.stdin === undefined ? undefined : STDIN);
+    const inputs = given.inputs.map(([name, input]) => planInput(this.paths, name, input, texts));
+    if (stdin === STDIN) inputs.push(planInput(this.paths, STDIN, given.stdin ?? '', texts));
+
+    const { id: snapshot, digest } = settings.source;
+    const spec: StoredSpec = {
+      id: given.key === undefined ? randomUUID() : idOfKey(this.paths.instance, given.key),
+      nonce: nonce(),
+      createdAt: Date.now(),
+      tag: given.tag || undefined,
+      key: given.key,
+      meta: given.meta,
+      client: given.client,
+      executable: this.#executableOf(given),
+      args: given.args,
+      env: given.env,
+      inherited: this.#inherited,
+      umask: this.#umask,
+      stdin,
+      inputs,
+      outputs: [...new Set(given.outputs)],
+      priority: given.priority,
+      resources: checkResources(given.resources),
+      retries: given.retries ?? 0,
+      timeLimit: checkTimeLimit(given.timeLimit),
+      condor: given.condor.map(([command, text]) => [command, String(text)]),
+      layout: settings.renamed,
+      files: [{ use: 'config', name: CLIENT_CONFIG, digest, snapshot }],
+    };
+    if (spec.executable.name) checkLogicalName('The executable', spec.executable.name, settings.layout);
+    this.#checkFiles(spec);
+
+    const plan: Plan = { spec, command: '', sources: [settings.source], configText: settings.configText };
+    const keyed = willGetKey || spec.key !== undefined;
+    await this.#addFiles(plan, texts, keyed);
+    if (keyed) {
+      plan.command = commandHash(spec);
+      spec.row = rowOf(spec, plan.command, given.executable);
+    }
+    return plan;
+  }
+
+  #settingsOf(client: string | undefined): ClientSettings & { source: SnapshotSource } {
+    let found = this.#clients.get(client);
+    if (!found) {
+      const settings = clientSettings(this.config, client);
+      found = { ...settings, source: sourceFromText(settings.configText, this.#umask) };
+      this.#clients.set(client, found);
+    }
+    return found;
+  }
+
+  async #addFiles({ spec, sources }: Plan, texts: Map<string, string>, keyed: boolean): Promise<void> {
+    for (const [name, text] of texts) {
+      const source = sourceFromText(text, this.#umask);
+      spec.files.push({ use: 'copy', name, digest: source.digest, snapshot: source.id });
+      sources.push(source);
+    }
+    for (const dependency of this.#inspector.dependenciesOf(spec)) {
+      const { use, name } = dependency;
+      if (!keyed && (use === 'argument' || (use === 'program' && isSystemPath(name)))) continue;
+      const isMoved = spec.inputs.some((input) => input.mode === 'move' && input.name === name);
+      const { file, source } =
+        isMoved && !stat(dependency.source)
+          ? { file: { use, name }, source: undefined }
+          : await this.#inspector
+              .inspect(dependency, keyed)
+              .catch((cause: unknown) => refuse(`Cannot read ${quoted(name)}: ${messageOf(cause)}`, cause));
+      spec.files.push(file);
+      if (source) sources.push(source);
+    }
+  }
+
+  #executableOf({ executable, client = '', env }: CheckedSpec): StoredSpec['executable'] {
+    const dirs = searchPath({ env, inherited: this.#inherited });
+    const memo = `${executable}\0${client}\0${dirs}`;
+    const onPath = executable !== undefined && !executable.includes('/');
+    const found = this.#executables.get(memo) ?? (onPath ? search(executable, dirs) : this.#byPath(executable, client));
+    this.#executables.set(memo, found);
+    return found;
+  }
+
+  #byPath(executable: string | undefined, client: string): StoredSpec['executable'] {
+    const written = executable ?? clientExecutable(this.config, client);
+    const source = path.resolve(executable === undefined ? this.config.dir : '.', written);
+    const what = executable === undefined ? `The executable of client ${client}` : 'The executable';
+    if (!checkReadable(what, source).isFile()) refuse(`${what}, ${source}, is not a file.`);
+    try {
+      fs.accessSync(source, fs.constants.X_OK);
+    } catch (cause) {
+      refuse(`${what}, ${source}, is not executable. Run chmod +x on it.`, cause);
+    }
+    if (!path.isAbsolute(written))
+      return { source: this.paths.storedSource(written, source), name: path.basename(source) };
+    checkPath(what, source);
+    return { source };
+  }
+
+  #checkFiles(spec: StoredSpec): void {
+    const program = spec.executable.name;
+    if (program && [...spec.inputs.map(({ name }) => name), ...spec.outputs].includes(program)) {
+      refuse(`${quoted(program)} is the executable's name in the unit, so no input or output can have it.`);
+    }
+    for (const { name, mode, source: stored = '' } of spec.inputs) {
+      const source = this.paths.source(stored);
+      if (mode === 'url' && name === spec.stdin)
+        refuse('stdin cannot be a URL. Fetch it as an input, and let the job open it.');
+      if ((mode === 'link' || mode === 'url') && spec.outputs.includes(name)) {
+        refuse(`${quoted(name)} is an output, so as an input it must be a copy that the job may change.`);
+      }
+      // A rerun finds the source of a moved input gone; whoever finds no unit for the key checks this again.
+      if (mode === 'text' || mode === 'url' || (mode === 'move' && spec.key !== undefined && !stat(source))) continue;
+      const stats = this.#readable.get(source) ?? checkReadable(`The input ${quoted(name)}`, source);
+      this.#readable.set(source, stats);
+      if (!stats.isDirectory()) continue;
+      if (name === spec.stdin) refuse(`stdin, ${source}, is a directory.`);
+      if (mode !== 'link' && `${this.paths.dir}/`.startsWith(path.join(source, '/'))) {
+        refuse(`The input ${quoted(name)}, ${source}, holds the working directory, and cannot be put inside itself.`);
+      }
+    }
+  }
+}
+
+function search(program: string, dirs: string): StoredSpec['executable'] {
+  const found = program && which.sync(program, { path: dirs, nothrow: true });
+  if (!found) {
+    const hint = stat(program)?.isFile() ? ` For the file in this directory, write ./${program}.` : '';
+    refuse(`The executable ${quoted(program)} was not found on PATH.${hint}`);
+  }
+  checkPath('The executable', found);
+  return { source: path.resolve(found) };
+}
+
+function planInput(paths: InstancePaths, name: string, input: Input, texts: Map<string, string>): StoredInput {
+  const given = typeof input === 'string' ? { path: input } : input;
+  if ('text' in given) {
+    if (!given.text.isWellFormed()) refuse(`The text of ${quoted(name)} holds half of a surrogate pair.`);
+    texts.set(name, given.text);
+    return { name, mode: 'text' };
+  }
+  const source = 'url' in given ? given.url : given.path;
+  if (source === '' || source.includes('\0'))
+    refuse(`The input ${quoted(name)} has no usable path: ${quoted(source)}.`);
+  if (!('url' in given) && !URL_LIKE.test(source))
+    return { name, mode: given.mode ?? 'copy', source: paths.storedSource(source, path.resolve(source)) };
+  checkPath('The URL', source);
+  if (!URL_LIKE.test(source) || /[,\s]|\/$/.test(source))
+    refuse(`${quoted(source)} must be the URL of a file, with any comma or blank percent-encoded.`);
+  return { name, mode: 'url', source };
+}
+
+export function checkReadable(what: string, source: string): fs.Stats {
+  try {
+    fs.accessSync(source, fs.constants.R_OK);
+    const stats = fs.statSync(source);
+    return stats.isFile() || stats.isDirectory()
+      ? stats
+      : refuse(`${what}, ${source}, is neither a file nor a directory.`);
+  } catch (cause) {
+    if (hasCode(cause, 'BAD_SPEC')) throw cause;
+    return refuse(
+      `${what}, ${source}, ${hasErrno(cause, 'ENOENT') ? 'does not exist' : `cannot be read: ${messageOf(cause)}`}.`,
+      cause,
+    );
+  }
+}

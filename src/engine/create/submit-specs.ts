@@ -1,0 +1,184 @@
+// Creates and starts the units of one call, and builds each batch while the last is with the scheduler.
+import type { UnitRecord } from '../../catalog/unit-record.js';
+import { DcapiError, hasCode } from '../../errors.js';
+import type { Spec } from '../../model/spec.js';
+import { hasFailed } from '../../model/status.js';
+import { wasVoid } from '../../model/verdict.js';
+import { nextTurn, throwIfAborted } from '../../support/time.js';
+import type { Commands } from '../actions/commands.js';
+import type { JournalWriter } from '../journal-writer.js';
+import type { StatusSync } from '../status-sync.js';
+import { BATCH, MAX_ACTIVE, type Submitter } from '../submit/submitter.js';
+import type { AutomaticKeys } from './automatic-keys.js';
+import type { Created, Creator } from './creator.js';
+import type { Intake } from './intake.js';
+import type { Plan } from './planner.js';
+
+export type Specs = Iterable<Spec> | AsyncIterable<Spec>;
+
+export interface SubmitOptions {
+  signal?: AbortSignal | undefined;
+  /** Gives each spec without a key one that stands for its work. */
+  automaticKeys?: boolean;
+  rerun?: boolean | undefined;
+  /** Gets each spec's unit, in order. */
+  onUnit(unit: UnitRecord): void;
+}
+
+export interface Submitted {
+  /** How many units this call has started, for the first time or again. */
+  started: number;
+  /** The files whose content made rows outdated. */
+  changed: string[];
+}
+
+// A slow source of specs must not keep the first ones from running.
+const GATHER_MS = 1000;
+// Of many units, a few go ahead, so that jobs run while the rest are being made.
+const FIRST_BATCH = 200;
+
+export class SpecSubmitter {
+  constructor(
+    private readonly intake: Intake,
+    private readonly keys: AutomaticKeys,
+    private readonly creator: Creator,
+    private readonly writer: JournalWriter,
+    private readonly sync: StatusSync,
+    private readonly submitter: Submitter,
+    private readonly commands: Commands,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  async submit(specs: Specs, options: SubmitOptions): Promise<Submitted> {
+    if (typeof specs !== 'object' || specs === null || !(Symbol.iterator in specs || Symbol.asyncIterator in specs)) {
+      const message = 'Expected an array or another iterable of specs. For one unit, write [spec].';
+      throw new DcapiError('BAD_ARGUMENT', message);
+    }
+    const { signal, automaticKeys, rerun = false } = options;
+    const outcome: Submitted = { started: 0, changed: [] };
+    const sent: Promise<unknown>[] = [];
+    let failure: { error: unknown } | undefined;
+    const fail = (error: unknown): void => {
+      failure ??= { error };
+    };
+    const check = (): void => {
+      for (const each of [signal, this.closing]) throwIfAborted(each);
+      if (failure) throw failure.error;
+    };
+    const send = async (plans: Plan[]): Promise<void> => {
+      const created = await this.creator.create(plans);
+      for (const { unit } of created) options.onUnit(unit);
+      await this.creator.finishMoves(created);
+      sent.push(this.#startAll(created, options, outcome, fail));
+      // The calls under way advance only between turns.
+      await nextTurn();
+      while (sent.length >= MAX_ACTIVE) await sent.shift();
+    };
+
+    try {
+      if (Array.isArray(specs) || automaticKeys) {
+        const plans = await this.intake.plan(Array.isArray(specs) ? specs : await toArray(specs), {
+          automaticKeys,
+          rerun,
+          check,
+        });
+        const keyless = automaticKeys ? plans.filter(({ spec }) => spec.key === undefined) : [];
+        const { outdated, changed } = await this.keys.assign(keyless, rerun, check);
+        for (const plan of keyless) plan.hasAutomaticKey = true;
+        outcome.changed = changed;
+        // First, so that a crash never leaves an outdated result on offer.
+        this.writer.updateAll(
+          outdated,
+          ({ history }) => !history.superseded && { type: 'superseded', superseded: true },
+        );
+        if (plans.length > 0) await this.creator.whileCreating(() => this.#sendInBatches(plans, check, send));
+      } else await this.#sendStream(specs, check, send);
+    } catch (error) {
+      fail(error);
+    }
+    await Promise.all(sent);
+    if (failure) throw failure.error;
+    return outcome;
+  }
+
+  async #sendInBatches(plans: Plan[], check: () => void, send: (plans: Plan[]) => Promise<void>): Promise<void> {
+    // One spec may copy the file that another moves.
+    const atOnce = plans.some((plan) => this.creator.movedSources(plan).length > 0);
+    if (atOnce) await this.creator.takeSnapshots(plans);
+    plans.reverse();
+    for (let size = plans.length <= BATCH ? BATCH : FIRST_BATCH; plans.length > 0; size = BATCH) {
+      check();
+      const some = plans.splice(-size).reverse();
+      if (!atOnce) await this.creator.takeSnapshots(some);
+      await send(some);
+    }
+  }
+
+  /** A generator may reuse a file for its next spec, so each spec's snapshots are taken before the next is asked for. */
+  async #sendStream(specs: Specs, check: () => void, send: (plans: Plan[]) => Promise<void>): Promise<void> {
+    const gathered: Plan[] = [];
+    let sending = Promise.resolve();
+    let timer: NodeJS.Timeout | undefined;
+    const flush = (): Promise<void> => {
+      clearTimeout(timer);
+      timer = undefined;
+      const plans = gathered.splice(0);
+      sending = sending.then(() => (plans.length > 0 ? send(plans) : undefined));
+      return sending;
+    };
+    await this.creator.whileCreating(async () => {
+      let offset = 0;
+      try {
+        for await (const spec of specs) {
+          check();
+          const plans = await this.intake.plan([spec], { offset });
+          await this.creator.takeSnapshots(plans);
+          gathered.push(...plans);
+          offset += 1;
+          timer ??= setTimeout(() => flush().catch(() => {}), GATHER_MS);
+          if (gathered.length >= (offset > FIRST_BATCH ? BATCH : FIRST_BATCH)) await flush();
+        }
+      } finally {
+        // The units before a bad spec are started, as those of earlier batches are.
+        await flush();
+      }
+    });
+  }
+
+  #startAll(
+    created: Created[],
+    options: SubmitOptions,
+    outcome: Submitted,
+    fail: (error: unknown) => void,
+  ): Promise<unknown> {
+    const usable = new Map(
+      created
+        .toReversed()
+        .flatMap((each) => (each.unit.damage ? [] : [[each.unit, each] as const]))
+        .reverse(),
+    );
+    const moreRoom = this.creator.askAgain([...usable.values()].filter(({ isNew }) => !isNew));
+    const start = async ({ unit, plan, isNew }: Created): Promise<void> => {
+      const status = isNew ? undefined : this.sync.syncStatus(unit);
+      const isStuck = status && (hasFailed(status) || status.phase === 'held' || status.phase === 'queued');
+      const isRerun = options.rerun && !plan.hasAutomaticKey && status && status.state !== 'ready';
+      if (isRerun || wasVoid(unit.history.attempts.at(-1)?.verdict) || (isStuck && moreRoom.has(unit))) {
+        outcome.started += 1;
+        await this.commands.restart(unit, plan, Boolean(isRerun), options.signal);
+      } else if (!status || status.state === 'ready' || status.phase === 'submitting') {
+        outcome.started += Number(status?.phase !== 'submitting');
+        await this.submitter.start(unit, Math.max(status?.attempt ?? 0, 1), 'submit', options.signal);
+      }
+    };
+    // A rejected unit has ended aborted, with the reason.
+    const failed = (error: unknown): unknown =>
+      hasCode(error, 'SUBMIT_REJECTED', 'NOT_FOUND', 'DAMAGED') || fail(error);
+    return Promise.all([...usable.values()].map((each) => start(each).catch(failed)));
+  }
+}
+
+async function toArray(specs: Specs): Promise<Spec[]> {
+  const all: Spec[] = [];
+  for await (const spec of specs) all.push(spec);
+  return all;
+}

@@ -1,0 +1,149 @@
+// Builds the parts of one master, and gives each the parts that it uses. The API calls those that are public.
+import { Backends } from '../backends/backends.js';
+import { Catalog } from '../catalog/catalog.js';
+import type { Config } from '../config/config.js';
+import { createLog, type Log } from '../config/logger.js';
+import { Digests } from '../storage/digests.js';
+import { Hints } from '../storage/hints.js';
+import { Instance } from '../storage/instance.js';
+import { InstancePaths } from '../storage/paths.js';
+import { Snapshots } from '../storage/snapshots.js';
+import { Commands } from './actions/commands.js';
+import { Destroyer } from './actions/destroyer.js';
+import { Directories } from './actions/directories.js';
+import { JobActions } from './actions/job-actions.js';
+import { Backoff } from './backoff.js';
+import { AutomaticKeys } from './create/automatic-keys.js';
+import { Creator } from './create/creator.js';
+import { Intake } from './create/intake.js';
+import { SpecSubmitter } from './create/submit-specs.js';
+import { Delivery, type Recipient } from './events/delivery.js';
+import { Events } from './events/events.js';
+import { Poller } from './events/poller.js';
+import { Scope } from './events/scope.js';
+import { Housekeeping } from './housekeeping.js';
+import { Importer } from './importer.js';
+import { JournalWriter } from './journal-writer.js';
+import { Lifetime } from './lifetime.js';
+import { Monitor } from './monitor/monitor.js';
+import { Watcher } from './monitor/watch.js';
+import { Queries } from './queries.js';
+import { StatusSync } from './status-sync.js';
+import { OldJobs } from './submit/old-jobs.js';
+import { Preparer } from './submit/preparer.js';
+import { QueueLimit } from './submit/queue-limit.js';
+import { SubmitBatch } from './submit/submit-batch.js';
+import { Submitter } from './submit/submitter.js';
+import { Reconciler } from './supervisor/reconcile.js';
+import { Recovery } from './supervisor/recovery.js';
+import { Strays } from './supervisor/strays.js';
+import { Supervisor } from './supervisor/supervisor.js';
+import { UnitFiles } from './unit-files.js';
+
+export interface Engine {
+  lifetime: Lifetime;
+  catalog: Catalog;
+  backends: Backends;
+  importer: Importer;
+  sync: StatusSync;
+  queries: Queries;
+  intake: Intake;
+  keys: AutomaticKeys;
+  creator: Creator;
+  specs: SpecSubmitter;
+  commands: Commands;
+  destroyer: Destroyer;
+  monitor: Monitor;
+  watcher: Watcher;
+  events: Events;
+  poller: Poller;
+  scope: Scope;
+  housekeeping: Housekeeping;
+  deliver(recipient: Recipient): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function buildEngine(config: Config, onLog: Log | undefined): Engine {
+  const workingDirectory = config.setting('WorkingDirectory') ?? config.dir;
+  const paths = new InstancePaths(workingDirectory, config.setting('InstanceUUID') ?? 'default');
+  const log = createLog(config, workingDirectory, onLog);
+  for (const warning of config.warnings) log('warning', warning);
+  const lifetime = new Lifetime(log);
+  const backoff = new Backoff(config.setting('SubmitRetry'), config.setting('SubmitRetrySleepTime'), log);
+
+  const instance = new Instance(paths);
+  const [hints, snapshots, digests] = [new Hints(paths), new Snapshots(instance), new Digests()];
+  const catalog = new Catalog(instance);
+  const backends = new Backends(instance, config, hints, log);
+
+  const writer = new JournalWriter(catalog, hints);
+  const sync = new StatusSync(instance, writer);
+  const queries = new Queries(catalog, sync);
+  const events = new Events(catalog, sync, writer);
+  const files = new UnitFiles(paths, config, digests, snapshots, writer, log);
+  const directories = new Directories(instance, writer);
+  const housekeeping = new Housekeeping(catalog, writer, snapshots, hints);
+
+  const preparer = new Preparer(instance, files, snapshots, writer);
+  const oldJobs = new OldJobs(backends, config.setting('SchedulerTimeout'));
+  const limit = new QueueLimit(catalog, lifetime, config.setting('MaxQueued'));
+  const strays = new Strays(catalog, writer, preparer, lifetime);
+  const recovery = new Recovery(catalog, backends, strays, directories, lifetime);
+  const submitter = new Submitter(
+    backends,
+    writer,
+    recovery,
+    backoff,
+    lifetime,
+    (backend, requests) =>
+      new SubmitBatch(instance.calls, writer, preparer, oldJobs, limit, lifetime, backend, requests),
+  );
+
+  const actions = new JobActions(backends, sync, backoff, lifetime);
+  const reconciler = new Reconciler(
+    sync,
+    writer,
+    backends,
+    strays,
+    lifetime,
+    config.setting('ReconcileInterval') * 1000,
+  );
+  const newSupervisor = (): Supervisor =>
+    new Supervisor(submitter, actions, recovery, reconciler, backends, backoff, lifetime);
+  const monitor = new Monitor(catalog, sync, hints, newSupervisor(), lifetime);
+  writer.onChange = (batch) => monitor.noteBatch(batch);
+  reconciler.onChange = (id) => monitor.lookSoon(id);
+
+  const commands = new Commands(sync, writer, files, submitter, actions, backends, monitor);
+  const creator = new Creator(catalog, writer, sync, snapshots, directories, log);
+  const intake = new Intake(paths, config, digests, backends, creator);
+  const keys = new AutomaticKeys(catalog, sync);
+  const scope = new Scope(config.setting('InstanceUUID') !== undefined);
+
+  return {
+    lifetime,
+    catalog,
+    backends,
+    sync,
+    queries,
+    intake,
+    keys,
+    creator,
+    commands,
+    monitor,
+    events,
+    scope,
+    housekeeping,
+    importer: new Importer(catalog, writer, config, digests),
+    specs: new SpecSubmitter(intake, keys, creator, writer, sync, submitter, commands, lifetime.closing),
+    destroyer: new Destroyer(config, sync, writer, commands, backends, oldJobs, directories, housekeeping),
+    watcher: new Watcher(catalog, sync, events, monitor),
+    poller: new Poller(queries, sync, events, newSupervisor(), lifetime),
+    deliver: (recipient) => new Delivery(catalog, sync, events, monitor, scope, lifetime, recipient).run(),
+    async close() {
+      await lifetime.close();
+      await housekeeping.beforeClose().catch((error: unknown) => log('info', `Cannot tidy the instance: ${error}`));
+      instance.owners.leave();
+    },
+  };
+}

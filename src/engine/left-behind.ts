@@ -1,0 +1,68 @@
+// Reads what a job that has ended left in its unit's directory, and tidies up after the verdict.
+import fs from 'node:fs';
+import path from 'node:path';
+import { CLIENT_CONFIG } from '../box/names.js';
+import type { UnitRecord } from '../catalog/unit-record.js';
+import type { Attempt } from '../model/history.js';
+import { filesOf } from '../model/status.js';
+import type { LeftBehind } from '../model/verdict.js';
+import { jobFiles } from '../storage/legacy/c-unit.js';
+import { isUnwrittenInput } from '../storage/migrations/format-1.js';
+import { hasAcknowledgedSuspend } from '../storage/outbox.js';
+import { takeReturned, transferLeftovers } from '../storage/returned-files.js';
+import { readRunRecord, runRecordFile } from '../storage/run-record.js';
+import { readEnd, revalidate, stat, unlink } from '../support/files.js';
+
+const STDERR_TAIL_BYTES = 2048;
+const NO_RECORD = 'its end could not be recorded, so its output may be cut short. The disk or quota may have been full';
+
+/** `complete` is false if something that a job which succeeded should have left has not shown up. */
+export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolean): LeftBehind & { complete: boolean } {
+  const { spec, paths, history } = unit;
+  const { transfer, launched } = attempt.job ?? {};
+  for (const dir of [path.dirname(paths.dir), paths.dir]) revalidate(dir);
+  const record = launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
+  if (transfer) takeReturned(paths, attempt.number, record?.returned);
+
+  const reported = new Set(record?.missing);
+  const isWritten = (name: string): boolean =>
+    !reported.has(name) && stat(paths.file(name)) !== undefined && (launched || !isUnwrittenInput(spec, paths, name));
+  const missing = spec.outputs.filter((name) => !isWritten(name));
+  const unrecorded = Boolean(launched) && !record;
+  const fault = record?.fault ?? (succeeded && unrecorded ? NO_RECORD : undefined);
+  const failed = !succeeded || missing.length > 0 || fault !== undefined;
+  return {
+    complete: !unrecorded && (fault !== undefined || missing.every((name) => reported.has(name))),
+    acknowledged: hasAcknowledgedSuspend(paths),
+    outputs: spec.adopted
+      ? jobFiles(paths, spec.executable.name)
+      : spec.outputs.filter((name) => !missing.includes(name)),
+    missing,
+    fault,
+    changed: record?.changed,
+    arguments: record?.arguments.length ? record.arguments : undefined,
+    stderrTail: failed
+      ? readEnd(filesOf(attempt, { dir: paths.dir, dirOf: () => paths.dir }).stderr, STDERR_TAIL_BYTES)
+      : undefined,
+  };
+}
+
+/** Every entry counts against a quota, so a unit that has ended keeps only what somebody may want to read. */
+export function tidyAfterEnd({ paths, spec, history }: UnitRecord, attempt: Attempt): void {
+  if (!attempt.job?.launched || spec.adopted) return;
+  unlink(paths.file(CLIENT_CONFIG));
+  if (!attempt.job.transfer) return;
+  const keepCarry = attempt.verdict?.state !== 'finished';
+  for (const entry of transferLeftovers(paths, attempt.number, keepCarry))
+    fs.rmSync(entry, { recursive: true, force: true });
+  const boxes = (['MasterMessageBox', 'SystemMessageBox', 'ClientMessageBox', 'SubresultBox'] as const).map((key) =>
+    paths.named(key),
+  );
+  for (const dir of history.hasMail ? [] : [...boxes, paths.ours]) {
+    try {
+      fs.rmdirSync(dir);
+    } catch {
+      // It holds something, or was never made.
+    }
+  }
+}

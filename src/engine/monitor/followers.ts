@@ -1,0 +1,73 @@
+import { type Filter, matchesTag } from '../../model/filter.js';
+import type { UnitSnapshot } from '../status-sync.js';
+
+export interface Follower {
+  /** Follows the whole instance, or all with a tag. Otherwise it follows the units that are added to it. */
+  everything?: {
+    tag?: Filter['tag'];
+    /** It need not see units that are at rest and have no events. */
+    activeOnly: boolean;
+  };
+  /** Whether it waits for what clients put into their boxes. */
+  boxes?: boolean;
+  /** Called after each look, whether or not anything has changed. No snapshot means that the unit is gone. */
+  seen(id: string, snapshot: UnitSnapshot | undefined): void;
+  /** Waiting any longer would be in vain. */
+  failed(error: unknown): void;
+}
+
+/** Who follows which unit. */
+export class Followers {
+  readonly #units = new Map<Follower, string[]>();
+  readonly #ofEverything = new Set<Follower>();
+  readonly #ofUnit = new Map<string, Set<Follower>>();
+
+  get any(): boolean {
+    return this.#units.size > 0;
+  }
+
+  get anyOfEverything(): boolean {
+    return this.#ofEverything.size > 0;
+  }
+
+  has(follower: Follower): boolean {
+    return this.#units.has(follower);
+  }
+
+  all(): Follower[] {
+    return [...this.#units.keys()];
+  }
+
+  add(follower: Follower): void {
+    this.#units.set(follower, []);
+    if (follower.everything) this.#ofEverything.add(follower);
+  }
+
+  addUnit(follower: Follower, id: string): void {
+    const followers = this.#ofUnit.get(id) ?? new Set();
+    if (followers.has(follower)) return;
+    this.#ofUnit.set(id, followers.add(follower));
+    this.#units.get(follower)?.push(id);
+  }
+
+  delete(follower: Follower): void {
+    for (const id of this.#units.get(follower) ?? []) {
+      const followers = this.#ofUnit.get(id);
+      if (followers?.delete(follower) && followers.size === 0) this.#ofUnit.delete(id);
+    }
+    this.#units.delete(follower);
+    this.#ofEverything.delete(follower);
+  }
+
+  mayFollow(id: string): boolean {
+    return this.anyOfEverything || this.#ofUnit.has(id);
+  }
+
+  /** `tag` is undefined if it is not known, and null if the unit has none. */
+  of(id: string, tag?: string | null): Follower[] {
+    const wide = [...this.#ofEverything].filter(
+      ({ everything }) => tag === undefined || matchesTag(everything?.tag, tag),
+    );
+    return [...wide, ...(this.#ofUnit.get(id) ?? [])];
+  }
+}

@@ -1,0 +1,278 @@
+// One loop looks at the units that anyone in this master is following: at once where a hint points, and at the running
+// ones in turn. It runs only while there are followers, and its cost does not grow with the units that are at rest.
+import type { Catalog } from '../../catalog/catalog.js';
+import { ChangeFeed } from '../../catalog/change-feed.js';
+import { isActive } from '../../catalog/summarize.js';
+import { notFound, type UnitRecord } from '../../catalog/unit-record.js';
+import { matchesTag } from '../../model/filter.js';
+import { queueState, type Status } from '../../model/status.js';
+import type { Hints } from '../../storage/hints.js';
+import { RoundRobin } from '../../support/round-robin.js';
+import { Bell, nextTurn, now, onAbort, Pace, paced, sleep, throwIfAborted } from '../../support/time.js';
+import { watchPaths } from '../../support/watch.js';
+import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
+import type { Lifetime } from '../lifetime.js';
+import type { StatusSync, UnitSnapshot } from '../status-sync.js';
+import type { Supervisor } from '../supervisor/supervisor.js';
+import { BoxWatch } from './box-watch.js';
+import { type Follower, Followers } from './followers.js';
+
+const TICK_MS = 200;
+/** While no job executes, and nothing has happened for a few seconds. */
+const QUIET_TICK_MS = 500;
+const QUIET_AFTER_MS = 5000;
+/** The time that each tick may spend on polling. */
+const BUDGET_MS = { executing: 10, live: 1, batches: 0.05 };
+// In a flood of events, a round then serves several.
+const BETWEEN_ROUNDS_MS = 2;
+
+export interface Following {
+  add(id: string): void;
+  stop(): void;
+}
+
+export class Monitor {
+  readonly #followers = new Followers();
+  /** Units to look at in the next round. */
+  readonly #dirty = new Set<string>();
+  readonly #dirtyBatches = new Set<number>();
+  /** Units that a follower has yet to see for the first time. Hints and upkeep do not wait for them. */
+  readonly #unseen: Iterator<string>[] = [];
+  readonly #added = new Set<string>();
+  readonly #executing = new Set<string>();
+  /** Job events carry nothing but the job's id. */
+  readonly #unitOfJob = new Map<string, string>();
+  readonly #jobOfUnit = new Map<string, string>();
+  /** Units whose job has ended by the hint log, with the number of ticks since. */
+  readonly #ending = new Map<string, number>();
+  readonly #bell = new Bell();
+  readonly #boxWatch: BoxWatch;
+  readonly #rounds: Record<'executing' | 'live', RoundRobin<string>>;
+  #feed: ChangeFeed | undefined;
+  #catchingUp: (() => void)[] = [];
+  #activeAt = 0;
+  #running = false;
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly sync: StatusSync,
+    private readonly hints: Hints,
+    private readonly supervisor: Supervisor,
+    private readonly lifetime: Lifetime,
+  ) {
+    this.#boxWatch = new BoxWatch(lifetime.log, (id) => this.lookSoon(id));
+    this.#rounds = { executing: new RoundRobin(this.#executing), live: new RoundRobin(supervisor.live) };
+    supervisor.onStuck = (unit, error) => {
+      for (const follower of this.#followers.of(unit.id, unit.tag ?? null)) follower.failed(error);
+    };
+  }
+
+  follow(follower: Follower): Following {
+    const off = onAbort(this.lifetime.closing, (error) => follower.failed(error));
+    this.#followers.add(follower);
+    if (follower.everything) this.#unseen.push(this.#scan(follower));
+    this.#bell.ring();
+    if (!this.#running) void this.#run();
+    return {
+      add: (id) => {
+        this.#followers.addUnit(follower, id);
+        this.#added.add(id);
+        this.#bell.ring();
+      },
+      stop: () => {
+        off();
+        this.#followers.delete(follower);
+        this.#bell.ring();
+      },
+    };
+  }
+
+  /** Follows a unit until its status passes the test, or it is damaged. The test is repeated every so often. */
+  async until(unit: UnitRecord, test: (status: Status) => boolean, signal?: AbortSignal): Promise<Status> {
+    const first = this.sync.syncStatus(unit);
+    if (test(first)) return first;
+    throwIfAborted(signal);
+    const ends: (() => void)[] = [];
+    try {
+      return await new Promise((resolve, reject) => {
+        const following = this.follow({
+          seen(_, snapshot) {
+            if (snapshot?.unit.cursor !== unit.cursor) reject(notFound(unit.name));
+            else if (snapshot.status.state === 'unknown' || test(snapshot.status)) resolve(snapshot.status);
+          },
+          failed: reject,
+        });
+        following.add(unit.id);
+        ends.push(following.stop, onAbort(signal, reject));
+      });
+    } finally {
+      for (const end of ends) end();
+    }
+  }
+
+  /** Resolves when dead processes have been cleaned up after, and the followers have seen every change made by now. */
+  async catchUp(): Promise<void> {
+    await this.supervisor.recover();
+    this.#bell.ring();
+    await new Promise<void>((resolve) => (this.#running ? this.#catchingUp.push(resolve) : resolve()));
+  }
+
+  lookSoon(id: string): void {
+    if (!this.#followers.mayFollow(id)) return;
+    this.#dirty.add(id);
+    this.#bell.ring();
+  }
+
+  noteBatch(number: number): void {
+    if (!this.#running) return;
+    this.#dirtyBatches.add(number);
+    this.#bell.ring();
+  }
+
+  async #run(): Promise<void> {
+    const { hints, lifetime } = this;
+    this.#running = true;
+    const failed = (error: unknown): void =>
+      lifetime.log('info', `Cannot watch ${hints.dir}, and will poll it: ${error}`);
+    const unwatch = watchPaths([hints.dir], () => this.#bell.ring(), failed);
+    let readHints: (() => void) | undefined;
+    const caughtUp: (() => void)[] = [];
+    for (let tickAt = now() + TICK_MS; ; ) {
+      await (this.#unseen.length + this.#added.size > 0 ? nextTurn() : this.#bell.wait(tickAt - now()));
+      if (!this.#followers.any || lifetime.closing.aborted) break;
+      try {
+        readHints ??= hints.reader({
+          batch: (number) => this.#dirtyBatches.add(number),
+          job: (backend, event) => this.#hinted(backend, event),
+        });
+        readHints();
+      } catch (error) {
+        lifetime.warn('Cannot read the hint logs', error);
+      }
+      const busy = this.#dirty.size > 0;
+      try {
+        this.#feed ??= new ChangeFeed(this.catalog, ({ id }) => this.lookSoon(id));
+        const catchingUp = this.#catchingUp.splice(0);
+        caughtUp.push(...catchingUp);
+        await this.#lookAround(this.#feed, catchingUp.length > 0);
+        if (now() >= tickAt) {
+          this.#tick(this.#feed);
+          tickAt = now() + (now() - this.#activeAt > QUIET_AFTER_MS ? QUIET_TICK_MS : TICK_MS);
+        }
+      } catch (error) {
+        for (const follower of this.#followers.all()) follower.failed(error);
+      }
+      if (this.#unseen.length + this.#added.size > 0) continue;
+      if (this.#dirty.size === 0) for (const resolve of caughtUp.splice(0)) resolve();
+      if (busy) await sleep(BETWEEN_ROUNDS_MS);
+    }
+    unwatch();
+    for (const id of [...this.supervisor.live.keys()]) this.#forget(id);
+    for (const resolve of [...caughtUp, ...this.#catchingUp.splice(0)]) resolve();
+    [this.#feed, this.#running] = [undefined, false];
+  }
+
+  async #lookAround(feed: ChangeFeed, thoroughly: boolean): Promise<void> {
+    if (thoroughly || this.#dirtyBatches.size > 0) feed.pollNewBatches();
+    if (thoroughly) feed.pollAll();
+    for (const number of this.#dirtyBatches) if (this.#dirtyBatches.delete(number)) feed.poll(number);
+    if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = now();
+    await paced([...this.#dirty], (id) => this.#dirty.delete(id) && this.#look(id));
+
+    const pace = new Pace(20);
+    for (const id of this.#added) {
+      if (pace.due) return;
+      if (this.#added.delete(id)) this.#look(id);
+    }
+    for (let scan = this.#unseen[0]; scan && !pace.due; scan = this.#unseen[0]) {
+      const next = scan.next();
+      if (next.done) this.#unseen.shift();
+      else if (next.value) this.#look(next.value);
+    }
+  }
+
+  /** The ids that a follower of everything has to see at its start. An empty one only marks a step. */
+  *#scan(follower: Follower): Generator<string> {
+    const { tag, activeOnly } = follower.everything ?? {};
+    for (let number = 1; number <= this.catalog.size() && this.#followers.has(follower); number += 1) {
+      const { groups, position } = this.catalog.summary(number);
+      this.#feed?.trackFrom(number, position);
+      yield '';
+      if (!groups.some((group) => matchesTag(tag, group.tag) && (group.active > 0 || !activeOnly))) continue;
+      const batch = this.catalog.batch(number);
+      for (const unit of batch.present()) {
+        if (matchesTag(tag, unit.tag) && !unit.isDestroyed && (!activeOnly || isActive(unit))) yield unit.id;
+      }
+    }
+  }
+
+  #hinted(backend: string, event: UserLogEvent): void {
+    const id = this.#unitOfJob.get(`${backend} ${jobIdOf(event)}`);
+    if (!id) return;
+    this.#dirty.add(id);
+    if (event.code === EventCode.terminated || event.code === EventCode.aborted) this.#ending.set(id, 0);
+  }
+
+  #tick(feed: ChangeFeed): void {
+    const { supervisor } = this;
+    // The unit's own log may lag behind the hint, or may have been deleted.
+    for (const [id, ticks] of this.#ending) {
+      this.#ending.set(id, ticks + 1);
+      this.#look(id);
+      if (ticks >= 2 && this.#ending.delete(id) && !supervisor.live.get(id)?.log.end) supervisor.reconcileSoon();
+    }
+    this.#rounds.executing.run(BUDGET_MS.executing, (id) => {
+      this.#look(id);
+      // Here, and not at the job's start, because many jobs are over before a watcher could be set up.
+      const unit = this.#executing.has(id) && supervisor.live.get(id);
+      if (unit && this.#followers.of(id, unit.tag ?? null).some(({ boxes }) => boxes)) this.#boxWatch.add(unit);
+    });
+    this.#rounds.live.run(BUDGET_MS.live, (id) => this.#executing.has(id) || this.#look(id));
+    feed.pollNewBatches();
+    feed.pollSome(BUDGET_MS.batches);
+    void supervisor.tend();
+  }
+
+  #look(id: string): void {
+    const known = this.supervisor.live.get(id);
+    if (!this.#followers.mayFollow(id)) return this.#forget(id);
+    let snapshot: UnitSnapshot | undefined;
+    try {
+      // A unit that is gone may have left its key to a new one.
+      snapshot = this.sync.load(known) ?? this.sync.load(this.catalog.find(id));
+    } catch (error) {
+      for (const follower of this.#followers.of(id, known && (known.tag ?? null))) follower.failed(error);
+      return;
+    }
+    const followers = this.#followers.of(id, snapshot?.status.tag);
+    if (snapshot) this.#feed?.track(snapshot.unit.batch);
+    if (snapshot?.status.state === 'running' && followers.length > 0) this.#track(snapshot.unit);
+    else this.#forget(id);
+    for (const follower of followers) follower.seen(id, snapshot);
+  }
+
+  #track(unit: UnitRecord): void {
+    const { id, attempt } = unit;
+    const job = attempt?.job && `${attempt.job.backend} ${attempt.job.id}`;
+    if (job !== this.#jobOfUnit.get(id)) {
+      this.#dropJob(id);
+      if (job) this.#jobOfUnit.set(id, job);
+      if (job) this.#unitOfJob.set(job, id);
+    }
+    if (attempt && queueState(attempt, unit.log).executing) this.#executing.add(id);
+    else if (this.#executing.delete(id)) this.#boxWatch.delete(id);
+    this.supervisor.see(unit);
+  }
+
+  #dropJob(id: string): void {
+    this.#unitOfJob.delete(this.#jobOfUnit.get(id) ?? '');
+    this.#jobOfUnit.delete(id);
+    this.#ending.delete(id);
+    if (this.#executing.delete(id)) this.#boxWatch.delete(id);
+  }
+
+  #forget(id: string): void {
+    this.#dropJob(id);
+    this.supervisor.forget(id);
+  }
+}

@@ -1,0 +1,96 @@
+import type { Catalog } from '../../catalog/catalog.js';
+import { DcapiError, hasCode } from '../../errors.js';
+import { checkFilter, type Filter, matches } from '../../model/filter.js';
+import type { Status } from '../../model/status.js';
+import { idOfKey } from '../../model/work.js';
+import { Bell, throwIfAborted } from '../../support/time.js';
+import type { Events, UnitEvent } from '../events/events.js';
+import type { StatusSync, UnitSnapshot } from '../status-sync.js';
+import type { Monitor } from './monitor.js';
+
+export interface WatchOptions extends Omit<Filter, 'limit' | 'cursor'> {
+  /** Only these, which is cheaper than the whole instance. */
+  units?: readonly { id: string }[] | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+// Past this, a slow reader's backlog is kept as ids, and read again when its turn comes.
+const SNAPSHOTS_KEPT = 1000;
+
+export class Watcher {
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly sync: StatusSync,
+    private readonly events: Events,
+    private readonly monitor: Monitor,
+  ) {}
+
+  statuses(options: WatchOptions): AsyncGenerator<Status, void> {
+    return this.#changes(options, false, ({ status }) => {
+      const { state, phase, attempt, jobId, progress, reason, warnings, superseded, cursor } = status;
+      return new Map([
+        [[state, phase, attempt, jobId, progress, reason, warnings.length, superseded, cursor].join(), status],
+      ]);
+    });
+  }
+
+  pendingEvents(options: WatchOptions): AsyncGenerator<UnitEvent, void> {
+    return this.#changes(
+      options,
+      true,
+      (snapshot) => new Map(this.events.read(snapshot).map((event) => [event.eventId, event])),
+    );
+  }
+
+  /** Yields those of a unit's items whose keys it did not have the last time. A slow reader skips to the latest. */
+  async *#changes<T>(
+    { units, signal, ...filter }: WatchOptions,
+    ofEvents: boolean,
+    itemsOf: (snapshot: UnitSnapshot) => Map<string, T>,
+  ): AsyncGenerator<T, void> {
+    checkFilter(filter);
+    if (((filter as Filter).limit ?? (filter as Filter).cursor) !== undefined)
+      throw new DcapiError('BAD_ARGUMENT', 'A watch has no pages, so it takes neither limit nor cursor.');
+    throwIfAborted(signal);
+    const keyed = filter.key === undefined ? undefined : [idOfKey(this.catalog.instance.paths.instance, filter.key)];
+    const ids = units?.map(({ id }) => id) ?? keyed;
+    const told = new Map<string, Set<string>>();
+    const backlog = new Map<string, UnitSnapshot | undefined>();
+    const bell = new Bell();
+    let failure: unknown;
+    const following = this.monitor.follow({
+      everything: ids ? undefined : { tag: filter.tag, activeOnly: ofEvents },
+      boxes: ofEvents,
+      seen(id, snapshot) {
+        if (!snapshot || !matches(filter, snapshot.status)) return void [told.delete(id), backlog.delete(id)];
+        if (!backlog.has(id) && [...itemsOf(snapshot).keys()].every((key) => told.get(id)?.has(key))) return;
+        backlog.set(id, backlog.size < SNAPSHOTS_KEPT && !ofEvents ? snapshot : undefined);
+        bell.ring();
+      },
+      failed(error) {
+        // A watcher may well be on a host that cannot submit.
+        if (!hasCode(error, 'SCHEDULER_UNREACHABLE', 'BAD_CONFIG')) failure ??= error;
+        bell.ring();
+      },
+    });
+    for (const id of ids ?? []) following.add(id);
+    try {
+      while (!failure) {
+        for (const [id, kept] of backlog) {
+          throwIfAborted(signal);
+          if (failure) break;
+          backlog.delete(id);
+          const snapshot = kept ?? this.sync.load(this.catalog.find(id));
+          if (!snapshot || !matches(filter, snapshot.status)) continue;
+          const [before, items] = [told.get(id), itemsOf(snapshot)];
+          told.set(id, new Set(items.keys()));
+          for (const [key, item] of items) if (!before?.has(key)) yield item;
+        }
+        await bell.wait(60_000, signal);
+      }
+      if (!hasCode(failure, 'CLOSED')) throw failure;
+    } finally {
+      following.stop();
+    }
+  }
+}

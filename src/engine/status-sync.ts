@@ -1,0 +1,86 @@
+// Brings a unit's journal up to date with its job's log: the first process to see that a job has ended writes the verdict.
+import { clear } from '../box/box.js';
+import { notFound, type UnitRecord } from '../catalog/unit-record.js';
+import { hasCode, messageOf } from '../errors.js';
+import type { Attempt } from '../model/history.js';
+import type { JobEnd } from '../model/job-log.js';
+import type { NewEntry, Usage } from '../model/schema.js';
+import type { Status } from '../model/status.js';
+import { endAttempt } from '../model/verdict.js';
+import { hasMail } from '../storage/inbox.js';
+import type { Instance } from '../storage/instance.js';
+import { stat } from '../support/files.js';
+import { type JournalWriter, writingTo } from './journal-writer.js';
+import { leftBehind, tidyAfterEnd } from './left-behind.js';
+
+// How long after a job's end a file that it should have left may still show up, as it can over NFS.
+const SECOND_LOOK_MS = 2000;
+
+export interface UnitSnapshot {
+  unit: UnitRecord;
+  /** `unknown` if the unit is damaged, and then little else of `unit` can be used. */
+  status: Status;
+}
+
+export class StatusSync {
+  constructor(
+    private readonly instance: Instance,
+    private readonly writer: JournalWriter,
+  ) {}
+
+  /** The status now. Throws `NOT_FOUND` once the unit is destroyed, or else `DAMAGED` or `STORAGE`. */
+  syncStatus(unit: UnitRecord): Status {
+    if (unit.refresh().lostItsDirectory) throw notFound(unit.name);
+    for (;;) {
+      unit.readLog();
+      const { attempt } = unit;
+      const end = attempt && (unit.log.end ?? this.#endInACopy(unit, attempt));
+      if (!attempt || !end || this.#end(unit, attempt, end, true) === 'too soon') return unit.status();
+    }
+  }
+
+  /** As `syncStatus`, for callers that a damaged or destroyed unit must not upset. `tolerant` also covers a full disk. */
+  load(unit: UnitRecord | undefined, tolerant = false): UnitSnapshot | undefined {
+    try {
+      return unit && { unit, status: this.syncStatus(unit) };
+    } catch (error) {
+      if (hasCode(error, 'NOT_FOUND')) return undefined;
+      if (!unit || !(hasCode(error, 'DAMAGED') || (tolerant && hasCode(error, 'STORAGE')))) throw error;
+      return { unit, status: unit.statusAsUnknown(messageOf(error)) };
+    }
+  }
+
+  /** Journals the end of a job whose log does not tell of it. */
+  endWithoutEvent(unit: UnitRecord, attempt: Attempt, end: JobEnd, usage?: Usage): void {
+    if (this.syncStatus(unit).state !== 'running' || unit.attempt !== attempt || unit.log.end) return;
+    if (usage) unit.log.usage = usage;
+    this.#end(unit, attempt, end, false);
+  }
+
+  #endInACopy(unit: UnitRecord, { job }: Attempt): JobEnd | undefined {
+    if (!job?.home || this.instance.relocation(job.home, unit.id) !== 'copied') return undefined;
+    return { type: 'copied', home: job.home.path };
+  }
+
+  #end(unit: UnitRecord, attempt: Attempt, end: JobEnd, patient: boolean): 'too soon' | 'ended' {
+    const { paths, log } = unit;
+    const succeeded = end.type === 'exit' && end.exitCode === 0;
+    const left = writingTo(unit, () => leftBehind(unit, attempt, succeeded));
+    if (patient && succeeded && !left.acknowledged && (!left.complete || attempt.suspend)) {
+      const age = Date.now() - (stat(paths.named('CondorLog'))?.mtimeMs ?? 0);
+      if (Math.abs(age) < SECOND_LOOK_MS) return 'too soon';
+    }
+    const entries = (): NewEntry[] => {
+      const waiting = hasMail(paths);
+      const mail: NewEntry[] = waiting === unit.history.hasMail ? [] : [{ type: 'mail', waiting }];
+      return [...mail, endAttempt(unit.history, attempt, log, end, left)];
+    };
+    if (!this.writer.update(unit, () => unit.attempt === attempt && entries())) return 'ended';
+    writingTo(unit, () => {
+      // A command that the client never read must not reach a later attempt.
+      if (attempt.suspend) clear(paths.named('SystemMessageBox'), 'command');
+      if (!unit.attempt && attempt.verdict?.state !== 'suspended') tidyAfterEnd(unit, attempt);
+    });
+    return 'ended';
+  }
+}

@@ -1,0 +1,202 @@
+// Gets a batch of units into one queue: submit on hold under the call's tag, journal the job ids, sync, release.
+import { type Backend, isTransient, type JobRef, SchedulerError } from '../../backends/backend.js';
+import { notFound } from '../../catalog/unit-record.js';
+import type { NewEntry } from '../../model/schema.js';
+import { Removal } from '../../model/verdict.js';
+import type { SubmitCalls } from '../../storage/submit-calls.js';
+import { chunks, groupBy } from '../../support/collections.js';
+import { paced } from '../../support/time.js';
+import type { JournalWriter } from '../journal-writer.js';
+import type { Lifetime } from '../lifetime.js';
+import type { OldJobs } from './old-jobs.js';
+import type { Preparer, Ready } from './preparer.js';
+import type { QueueLimit } from './queue-limit.js';
+import type { SubmitRequest } from './submit-request.js';
+
+const MAX_CALL_BYTES = 2 ** 23;
+
+export class SubmitBatch {
+  #id = '';
+  #place = '';
+  /** Units that are prepared and have no job yet, by id. */
+  readonly #ready = new Map<string, Ready>();
+  /** Jobs that are in the journal and not yet released. */
+  readonly #staged = new Map<SubmitRequest, JobRef>();
+  /** Jobs that lost the journal, and must never be released. */
+  #strays: JobRef[] = [];
+  /** The queue may hold jobs of this call that we know nothing of. */
+  #inDoubt = false;
+
+  constructor(
+    private readonly calls: SubmitCalls,
+    private readonly writer: JournalWriter,
+    private readonly preparer: Preparer,
+    private readonly oldJobs: OldJobs,
+    private readonly limit: QueueLimit,
+    private readonly lifetime: Lifetime,
+    private readonly backend: Backend,
+    private readonly requests: SubmitRequest[],
+  ) {}
+
+  /** One try. After a failure, the next goes on from where this one stopped. */
+  async try(signal: AbortSignal): Promise<void> {
+    const { backend } = this;
+    this.#place ||= await backend.place();
+    this.#id ||= this.calls.begin({ backend: backend.name, place: this.#place });
+    try {
+      await this.#askTheQueue(signal);
+      if (this.#waiting().length > 0) await this.limit.use(backend, signal, (room) => this.#fill(room, signal));
+    } catch (error) {
+      // The jobs that did get in need not sit out the others' backoff.
+      await this.#release().catch(() => {});
+      throw error;
+    }
+    await this.#release();
+  }
+
+  /** Leaves no job of this call on hold, or else leaves the call on record for whoever cleans up next. */
+  async end(): Promise<void> {
+    if (!this.#id) return;
+    try {
+      await this.#askTheQueue(this.lifetime.closed);
+      await this.#release();
+      this.calls.finish(this.#id);
+    } catch (error) {
+      this.calls.abandon(this.#id);
+      if (!isTransient(error)) throw error;
+    }
+  }
+
+  #waiting(): SubmitRequest[] {
+    return this.requests.filter((request) => !request.answered && !this.#staged.has(request));
+  }
+
+  /** Writes each request's entry, and returns the requests that had one. */
+  #journal(requests: SubmitRequest[], entryOf: (request: SubmitRequest) => NewEntry | undefined): Set<SubmitRequest> {
+    const byId = new Map(requests.map((request) => [request.unit.id, request]));
+    const decide = ({ id }: { id: string }): NewEntry | undefined => {
+      const request = byId.get(id);
+      return request?.guard(() => entryOf(request));
+    };
+    const written = this.writer.updateAll(
+      requests.map(({ unit }) => unit),
+      decide,
+    );
+    for (const request of requests) if (request.unit.isDestroyed) request.fail(notFound(request.unit.name));
+    return new Set(written.flatMap(({ id }) => byId.get(id) ?? []));
+  }
+
+  #assign(requests: SubmitRequest[], call: string | undefined): Set<SubmitRequest> {
+    const written = this.#journal(requests, (request) => request.assignment(call));
+    for (const request of requests) request.assigned(call, written.has(request));
+    return written;
+  }
+
+  async #fill(room: number, signal: AbortSignal): Promise<void> {
+    const waiting = this.#waiting();
+    const deferred = waiting.splice(room);
+    await this.preparer.makeDurable([...this.#assign(deferred, undefined)].map(({ unit }) => unit));
+    for (const request of deferred) request.succeed('deferred');
+
+    this.#assign(waiting, this.#id);
+    const fresh = this.#waiting().filter(({ unit }) => !this.#ready.has(unit.id));
+    await this.oldJobs.end(
+      this.backend,
+      fresh.map(({ unit }) => unit),
+      signal,
+    );
+    await paced(fresh, async (request) => {
+      const ready = await this.preparer.prepare(this.backend, request);
+      if (ready) this.#ready.set(request.unit.id, ready);
+    });
+    const ready = this.#waiting().flatMap(({ unit }) => this.#ready.get(unit.id) ?? []);
+    for (const group of groupBy(ready, ({ job }) => job.group).values()) {
+      const largest = Math.max(1, ...group.map(({ job }) => job.bytes));
+      for (const some of chunks(group, Math.ceil(MAX_CALL_BYTES / largest))) await this.#submit(some, signal);
+    }
+  }
+
+  async #submit(all: Ready[], signal: AbortSignal): Promise<void> {
+    const some = all.filter(({ request }) => !request.answered);
+    if (some.length === 0) return;
+    let ids: string[];
+    try {
+      this.#inDoubt = true;
+      ids = await this.backend.submit(
+        some.map(({ job }) => job),
+        { id: this.#id, signal },
+      );
+    } catch (error) {
+      if (!(error instanceof SchedulerError)) throw error;
+      this.#inDoubt = error.failure === 'unknown';
+      if (this.#inDoubt) await this.#askTheQueue(signal).catch(() => {});
+      if (some.every(({ request }) => this.#staged.has(request))) return;
+      if (isTransient(error) || error.failure === 'fatal') throw error;
+      return this.#narrow(some, error, signal);
+    }
+    this.#recordJobs(
+      some.map(({ request }, index) => ({ unit: request.unit.id, id: ids[index] ?? '', call: this.#id })),
+    );
+    this.#inDoubt = false;
+  }
+
+  /** One bad job fails its whole call, and the message does not say which. */
+  async #narrow(some: Ready[], error: SchedulerError, signal: AbortSignal): Promise<void> {
+    const kinds =
+      error.failure === 'malformed'
+        ? [...groupBy(some, ({ job }) => job.userCommands).values()]
+        : some.map((one) => [one]);
+    if (kinds.length === 1) for (const { request } of some) request.guard(() => request.refuse(error));
+    else for (const half of chunks(kinds, Math.ceil(kinds.length / 2))) await this.#submit(half.flat(), signal);
+  }
+
+  #recordJobs(refs: JobRef[]): void {
+    const found = new Map<SubmitRequest, { ready: Ready; ref: JobRef }>();
+    const spare: JobRef[] = [];
+    for (const ref of refs) {
+      const ready = this.#ready.get(ref.unit);
+      if (ready && !found.has(ready.request)) found.set(ready.request, { ready, ref });
+      else spare.push(ref);
+    }
+    const written = this.#journal([...found.keys()], (request) => {
+      const { ready, ref } = found.get(request) as { ready: Ready; ref: JobRef };
+      const where = { id: ref.id, backend: this.backend.name, place: this.#place, call: this.#id };
+      return request.queued({ ...where, ...ready.facts, ...ready.job.facts(ref.id) });
+    });
+    for (const [request, { ref }] of found) {
+      this.#ready.delete(ref.unit);
+      if (written.has(request)) this.#staged.set(request, ref);
+      else if (spare.push(ref)) request.succeed('busy');
+    }
+    this.#strays.push(...spare);
+  }
+
+  // `condor_submit` can fail, or be killed, after the schedd has committed its jobs.
+  async #askTheQueue(signal: AbortSignal): Promise<void> {
+    if (!this.#inDoubt) return;
+    const known = new Set([...this.#staged.values(), ...this.#strays].map(({ id }) => id));
+    const queue = await this.backend.queue('all', signal);
+    this.#recordJobs(queue.filter(({ call, state, id }) => call === this.#id && state === 'staged' && !known.has(id)));
+    this.#inDoubt = false;
+  }
+
+  async #release(): Promise<void> {
+    const { backend, lifetime } = this;
+    const staged = [...this.#staged];
+    if (staged.length > 0) {
+      await this.preparer.makeDurable(staged.map(([{ unit }]) => unit));
+      this.writer.flushHints();
+      await backend.start(
+        staged.map(([, job]) => job),
+        lifetime.closed,
+      );
+      this.#staged.clear();
+      for (const [request, { id }] of staged) {
+        lifetime.log('info', `Submitted ${request.unit.name} as job ${id}`);
+        request.succeed('done');
+      }
+    }
+    if (this.#strays.length > 0) await backend.remove(this.#strays, Removal.stray, 'all', lifetime.closed);
+    this.#strays = [];
+  }
+}

@@ -1,0 +1,122 @@
+// Gathers requests to submit into batches, and tries each batch with backoff.
+import type { Backend } from '../../backends/backend.js';
+import type { Backends } from '../../backends/backends.js';
+import type { UnitRecord } from '../../catalog/unit-record.js';
+import type { Cause } from '../../model/schema.js';
+import { groupBy } from '../../support/collections.js';
+import { nextTurn, onAbort, sleep, throwIfAborted } from '../../support/time.js';
+import type { Backoff } from '../backoff.js';
+import type { JournalWriter } from '../journal-writer.js';
+import type { Lifetime } from '../lifetime.js';
+import type { Recovery } from '../supervisor/recovery.js';
+import type { SubmitBatch } from './submit-batch.js';
+import { type Outcome, SubmitRequest } from './submit-request.js';
+
+/** The schedd answers nobody else during a call, and the time for each job grows with the size of the call. */
+export const BATCH = 500;
+/** Batches are prepared, queued and released side by side. */
+export const MAX_ACTIVE = 4;
+// Fewer than this wait for the calls under way to end.
+const WORTH_A_CALL = 100;
+const BUSY_POLL_MS = 100;
+
+export class Submitter {
+  readonly #waiting: SubmitRequest[] = [];
+  #active = 0;
+  #scheduled = false;
+
+  constructor(
+    private readonly backends: Backends,
+    private readonly writer: JournalWriter,
+    private readonly recovery: Recovery,
+    private readonly backoff: Backoff,
+    private readonly lifetime: Lifetime,
+    private readonly newBatch: (backend: Backend, requests: SubmitRequest[]) => SubmitBatch,
+  ) {}
+
+  /** Resolves when the attempt has its job or waits its turn, whichever process brought that about. */
+  async start(unit: UnitRecord, attempt: number, cause: Cause, signal?: AbortSignal): Promise<void> {
+    while ((await this.#request(new SubmitRequest(this.writer, unit, attempt, cause), signal)) === 'busy')
+      await sleep(BUSY_POLL_MS, signal);
+  }
+
+  /** Tries once to submit an open attempt that nobody is submitting. */
+  takeUp(unit: UnitRecord): Promise<Outcome> {
+    return this.#request(new SubmitRequest(this.writer, unit, unit.history.attempts.length, undefined));
+  }
+
+  async #request(request: SubmitRequest, signal?: AbortSignal): Promise<Outcome> {
+    const signals = [signal, this.lifetime.closing];
+    for (const each of signals) throwIfAborted(each);
+    const listeners = signals.map((each) => onAbort(each, (error) => request.fail(error)));
+    this.#waiting.push(request);
+    this.#schedule();
+    try {
+      return await request.outcome;
+    } finally {
+      for (const off of listeners) off();
+    }
+  }
+
+  // Requests gather while a call is under way, so a burst of single submits shares a few calls.
+  #schedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    void nextTurn().then(() => {
+      this.#scheduled = false;
+      while (this.#waiting.length > 0 && this.#active < (this.#waiting.length < WORTH_A_CALL ? 1 : MAX_ACTIVE)) {
+        void this.lifetime.background('Cannot clean up after a submit', this.#run(this.#waiting.splice(0, BATCH)));
+      }
+    });
+  }
+
+  async #whileActive<T>(work: () => Promise<T>): Promise<T> {
+    this.#active += 1;
+    try {
+      return await work();
+    } finally {
+      this.#active -= 1;
+      this.#schedule();
+    }
+  }
+
+  async #run(requests: SubmitRequest[]): Promise<void> {
+    // A job that a dead process left on hold may be the very one that is being asked for.
+    await this.#whileActive(() => this.recovery.run());
+    const ids = new Set<string>();
+    const work = requests.flatMap((request) => {
+      const { unit } = request;
+      const backend = request.guard(() => unit.refresh() && request.hasWork() && this.#backendOf(unit));
+      if (backend && ids.has(unit.id)) request.succeed('busy');
+      if (!backend || request.answered) return [];
+      ids.add(unit.id);
+      return [{ request, backend }];
+    });
+    const calls = groupBy(work, ({ request, backend }) => `${backend.name} ${request.cause === undefined}`);
+    await Promise.all(
+      [...calls.values()].map((members) =>
+        this.#call(
+          members[0].backend,
+          members.map(({ request }) => request),
+        ),
+      ),
+    );
+  }
+
+  #backendOf({ history }: UnitRecord): Backend {
+    return this.backends.chooseForSubmit(history.attempts.findLast(({ job }) => job)?.job?.backend);
+  }
+
+  async #call(backend: Backend, requests: SubmitRequest[]): Promise<void> {
+    const batch = this.newBatch(backend, requests);
+    const unwanted = new AbortController();
+    void Promise.allSettled(requests.map(({ outcome }) => outcome)).then(() => unwanted.abort());
+    const retries = requests[0]?.cause ? this.backoff.retries : 0;
+    try {
+      await this.backoff.run(retries, unwanted.signal, () => this.#whileActive(() => batch.try(unwanted.signal)));
+    } catch (error) {
+      for (const request of requests) request.fail(error);
+    }
+    await batch.end();
+  }
+}

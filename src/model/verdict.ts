@@ -1,0 +1,110 @@
+// How an attempt ended: a pure function of the job's end, what we had asked for, and what the job left behind.
+import os from 'node:os';
+import { type Attempt, type History, retriesUsed } from './history.js';
+import type { JobEnd, JobLog } from './job-log.js';
+import type { ArgumentUse, NewEntry, Verdict } from './schema.js';
+
+/** A back end puts these into the reason of an abort event, which is how we know a removal of our own. */
+export const Removal = {
+  cancel: 'dcapi: cancelled',
+  suspend: 'dcapi: suspended',
+  stray: 'dcapi: not the job of any attempt',
+  moved: 'dcapi: moved',
+  timeLimit: 'DcapiTimeLimit',
+  vanished: 'The job vanished',
+} as const;
+
+export const CANCELLED: Verdict = { state: 'aborted', cause: 'cancelled', reason: 'The unit was cancelled' };
+
+export interface LeftBehind {
+  acknowledged: boolean;
+  outputs: string[];
+  missing: string[];
+  /** Files used in place that were not as submitted. */
+  changed?: string[];
+  fault?: string;
+  arguments?: ArgumentUse[];
+  stderrTail?: string;
+}
+
+export function isOk(verdict: Verdict | undefined): boolean {
+  return verdict?.state === 'finished' && verdict.exitCode === 0 && verdict.missing.length === 0 && !verdict.fault;
+}
+
+/** Whether the attempt ended for a reason that says nothing about the work, so that asking for it again starts it. */
+export function wasVoid(verdict: Verdict | undefined): boolean {
+  return verdict?.state === 'aborted' && (verdict.cause === 'changed' || verdict.cause === 'copied');
+}
+
+export function changedVerdict(files: string[]): Verdict {
+  const reason = `${files.join(', ')} changed after the unit was submitted, so it has no result. A retry uses the new content`;
+  return { state: 'aborted', cause: 'changed', reason };
+}
+
+export function endAttempt(history: History, attempt: Attempt, log: JobLog, end: JobEnd, left: LeftBehind): NewEntry {
+  const verdict = judge(history.limits.timeLimit, attempt, log, end, left);
+  const retry = deservesRetry(verdict) && retriesUsed(history) < history.limits.retries ? 'retry' : undefined;
+  const moved = verdict.state === 'aborted' && verdict.cause === 'moved';
+  return {
+    type: 'ended',
+    attempt: attempt.number,
+    verdict,
+    usage: log.usage,
+    holds: log.holds.length > 0 ? log.holds : undefined,
+    arguments: left.arguments,
+    // The log has whole seconds, so a short job may seem to have ended before it began.
+    endedAt: log.endedAt && Math.max(log.endedAt, attempt.startedAt),
+    again: attempt.cancel ? undefined : moved ? 'free' : retry,
+  };
+}
+
+function judge(timeLimit: number | undefined, attempt: Attempt, log: JobLog, end: JobEnd, left: LeftBehind): Verdict {
+  if (end.type === 'copied') {
+    const reason = `This folder is a copy, and the job belongs to the original in ${end.home}. A retry runs it here`;
+    return { state: 'aborted', cause: 'copied', reason };
+  }
+  if (end.type === 'exit' && left.changed?.length) return changedVerdict(left.changed);
+  if (end.type === 'exit' && !left.acknowledged) {
+    const { outputs, missing, fault } = left;
+    const verdict: Verdict = { state: 'finished', exitCode: end.exitCode, signal: end.signal, outputs, missing, fault };
+    return isOk(verdict) ? verdict : { ...verdict, stderrTail: left.stderrTail };
+  }
+  if (attempt.cancel) return CANCELLED;
+  if (end.type === 'exit') return { state: 'suspended', evicted: false };
+  if (end.type === 'vanished') {
+    if (attempt.suspend && log.executingSince === undefined) return { state: 'suspended', evicted: true };
+    const reason = `${Removal.vanished}: it left the queue with no event in its log and no record in the history`;
+    return { state: 'aborted', cause: 'vanished', reason };
+  }
+  if (attempt.suspend && end.reason.includes(Removal.suspend)) return { state: 'suspended', evicted: true };
+  if (end.reason.includes(Removal.moved)) {
+    if (attempt.suspend) return { state: 'suspended', evicted: true };
+    return { state: 'aborted', cause: 'moved', reason: 'The job was queued for a folder or host that has moved since' };
+  }
+  if (end.reason.startsWith(Removal.vanished)) return { state: 'aborted', cause: 'vanished', reason: end.reason };
+  // The reason quotes the whole of periodic_remove, where the user's own condition may stand beside ours.
+  const theirs = end.reason.includes('||') && log.lastSeconds < (timeLimit ?? 0);
+  if (end.reason.includes(Removal.timeLimit) && !theirs) {
+    return { state: 'aborted', cause: 'time limit', reason: `The job ran past its time limit of ${timeLimit} s` };
+  }
+  return { state: 'aborted', cause: 'removed', reason: `The job was removed from the queue: ${end.reason}` };
+}
+
+/** A removal from outside is somebody's decision, like a cancel, and a rejection would only be repeated. */
+function deservesRetry(verdict: Verdict): boolean {
+  if (verdict.state === 'aborted') return verdict.cause === 'time limit' || verdict.cause === 'vanished';
+  return verdict.state === 'finished' && !isOk(verdict);
+}
+
+/** Why an attempt did not succeed. */
+export function reasonOf(verdict: Verdict | undefined): string | null {
+  if (verdict?.state === 'aborted') return verdict.reason;
+  if (verdict?.state !== 'finished' || isOk(verdict)) return null;
+  const name = Object.entries(os.constants.signals).find(([, number]) => number === verdict.signal)?.[0];
+  const how =
+    verdict.signal === null
+      ? `Exited with code ${verdict.exitCode}`
+      : `Killed by signal ${verdict.signal}${name ? ` (${name})` : ''}`;
+  if (verdict.fault) return `${how}, but ${verdict.fault}`;
+  return verdict.missing.length > 0 ? `${how} without writing ${verdict.missing.join(', ')}` : how;
+}

@@ -1,0 +1,142 @@
+// Finds the files that a spec's work depends on, and reads what they hold now.
+import fs from 'node:fs';
+import path from 'node:path';
+import which from 'which';
+import { pathsInArguments, scriptOf } from '../model/argument-files.js';
+import type { StoredSpec, UnitFile } from '../model/schema.js';
+import { ABSENT, isSystemPath } from '../model/work.js';
+import { exactStat, openToRead } from '../support/files.js';
+import { type Digests, sizeAndTime, stampOf } from './digests.js';
+import type { InstancePaths } from './paths.js';
+import { type SnapshotSource, sourceFromPath } from './snapshot-sources.js';
+
+/** A larger file that an argument names counts by its size and time. launcher.sh has the same figure. */
+const LARGEST_HASHED = 2 ** 28;
+/** The digest of a system's interpreter, whose upgrade is no reason to compute everything again. */
+const SYSTEM = 'system';
+
+export interface Dependency {
+  use: UnitFile['use'];
+  name: string;
+  /** Absolute. */
+  source: string;
+  /** Only its place counts. */
+  byPlace?: boolean;
+}
+
+export interface Inspected {
+  file: UnitFile;
+  source?: SnapshotSource;
+}
+
+type Command = Pick<StoredSpec, 'executable' | 'args' | 'env' | 'inherited' | 'inputs'>;
+
+export function searchPath({ env, inherited }: Pick<Command, 'env' | 'inherited'>): string {
+  return [...env, ...inherited].flatMap(([name, value]) => (name === 'PATH' ? [value] : [])).join(':');
+}
+
+/** The first line of a file, if it starts with #!. */
+export function shebangOf(file: string): string | undefined {
+  const buffer = Buffer.alloc(256);
+  let fd: number | undefined;
+  try {
+    fd = openToRead(file);
+    const start = fd === undefined ? '' : buffer.toString('utf8', 0, fs.readSync(fd, buffer));
+    return /^#!([^\n]*)/.exec(start)?.[1];
+  } catch {
+    return undefined;
+  } finally {
+    if (fd !== undefined) fs.closeSync(fd);
+  }
+}
+
+/** It reads each file once, so all the specs that it is asked about see one version of it. */
+export class Inspector {
+  readonly #seen = new Map<string, Promise<Omit<UnitFile, 'use' | 'name'> & { source?: SnapshotSource }>>();
+  readonly #programs = new Map<string, Dependency[]>();
+
+  constructor(
+    private readonly paths: InstancePaths,
+    private readonly digests: Digests,
+  ) {}
+
+  /** All but the texts and the client's config. */
+  dependenciesOf(command: Command): Dependency[] {
+    const { executable, args, inputs } = command;
+    const all = [...this.#ofProgram(command)];
+    for (const { name, mode, source = '' } of inputs) {
+      if (mode === 'text' || mode === 'url') continue;
+      all.push({ use: mode === 'link' ? 'link' : 'copy', name, source: this.paths.source(source) });
+    }
+    const script = scriptOf(executable.source, args);
+    for (const file of pathsInArguments(args)) {
+      const stats = tryStat(file);
+      if (stats && !stats.isFile()) continue;
+      all.push({ use: stats && file === script ? 'program' : 'argument', name: file, source: file });
+    }
+    return all;
+  }
+
+  /** Only a unit with a key is ever reused, so for the others `keyed` is false, and nothing costly is read. */
+  async inspect({ use, name, source, byPlace }: Dependency, keyed: boolean): Promise<Inspected> {
+    if (byPlace) return { file: { use, name, digest: SYSTEM } };
+    const memo = `${use} ${keyed} ${source}`;
+    const reading = this.#seen.get(memo) ?? this.#read(use, source, keyed);
+    this.#seen.set(memo, reading);
+    const { source: snapshot, ...state } = await reading;
+    return { file: { use, name, ...state }, source: snapshot };
+  }
+
+  async #read(
+    use: UnitFile['use'],
+    file: string,
+    keyed: boolean,
+  ): Promise<Omit<UnitFile, 'use' | 'name'> & { source?: SnapshotSource }> {
+    if (use === 'copy') {
+      const source = await sourceFromPath(this.digests, file);
+      return { digest: source.digest, snapshot: source.id, source };
+    }
+    if (use === 'argument') {
+      const stats = tryStat(file);
+      if (!stats?.isFile()) return { digest: ABSENT, stamp: ABSENT };
+      const size = Number(stats.size);
+      const byStamp = { digest: sizeAndTime(stats), stamp: stampOf(stats) };
+      return {
+        ...(size > LARGEST_HASHED ? byStamp : await this.digests.inPlace(file, stats).catch(() => byStamp)),
+        size,
+      };
+    }
+    const stats = fs.statSync(file, { bigint: true });
+    return keyed || (stats.isFile() && stats.size <= LARGEST_HASHED) ? this.digests.inPlace(file, stats) : {};
+  }
+
+  #ofProgram(command: Command): Dependency[] {
+    const { name } = command.executable;
+    const [source, dirs] = [this.paths.source(command.executable.source), searchPath(command)];
+    const memo = `${name}\0${source}\0${dirs}`;
+    let found = this.#programs.get(memo);
+    if (found) return found;
+    found = [name ? { use: 'copy', name, source } : inPlace(source)];
+    const [first = '', ...rest] = shebangOf(source)?.trim().split(/\s+/) ?? [];
+    const asked = path.basename(first) === 'env' ? rest.find((word) => !/^-|=/.test(word)) : first;
+    const interpreter = asked && which.sync(asked, { path: dirs, nothrow: true });
+    if (interpreter) found.push({ ...inPlace(path.resolve(interpreter)), byPlace: isSystemPath(interpreter) });
+    this.#programs.set(memo, found);
+    return found;
+  }
+}
+
+// /bin and /usr/bin are one directory on most systems, and the order of PATH must not matter.
+function inPlace(source: string): Dependency {
+  const name = isSystemPath(source) ? source.replace(/^\/(?=s?bin\/)/, '/usr/') : source;
+  return { use: 'program', name, source };
+}
+
+// An argument only looks like a path, so it may be too long, or lead where we may not look.
+function tryStat(file: string): fs.BigIntStats | undefined {
+  try {
+    return exactStat(file);
+  } catch {
+    return undefined;
+  }
+}

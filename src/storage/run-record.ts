@@ -1,0 +1,47 @@
+// Reads what launcher.sh recorded about the last execution.
+import { RUN_RECORD } from '../model/names.js';
+import type { ArgumentUse, UnitFile } from '../model/schema.js';
+import { readEnd } from '../support/files.js';
+import type { UnitPaths } from './paths.js';
+
+export interface RunRecord {
+  missing: string[];
+  changed: string[];
+  arguments: ArgumentUse[];
+  fault: string | undefined;
+  /** Names the folder in which a file transfer has brought the outputs. */
+  returned: string | undefined;
+}
+
+const CHANGES = ['none', 'created', 'appended', 'rewritten'] as const;
+
+export function runRecordFile(paths: UnitPaths, transfer: boolean | undefined): string {
+  return transfer ? paths.file(RUN_RECORD) : paths.runRecord;
+}
+
+/** Undefined unless the launcher got as far as writing all of it. `files` are those that its plan was made from. */
+export function readRunRecord(file: string, files: UnitFile[]): RunRecord | undefined {
+  const text = readEnd(file, 2 ** 22);
+  if (!text?.endsWith('\nend\n')) return undefined;
+  const record: RunRecord = { missing: [], changed: [], arguments: [], fault: undefined, returned: undefined };
+  for (const line of text.split('\n')) {
+    const [word = '', first = '', digest = '', what, after = ''] = line.split(' ');
+    const rest = line.slice(word.length + 1);
+    const name = files[Number(first)]?.name ?? '';
+    const change = CHANGES.find((each) => each === what);
+    if (word === 'missing') record.missing.push(rest);
+    else if (word === 'changed') record.changed.push(name);
+    else if (word === 'argument' && change) record.arguments.push({ name, digest, change, after });
+    else if (word === 'returned' && /^[\d-]+$/.test(first)) record.returned = first;
+    else record.fault ??= faultOf(word, rest);
+  }
+  return record;
+}
+
+function faultOf(word: string, detail: string): string | undefined {
+  if (word === 'layout') return 'its files could not be laid out, so the program did not run';
+  if (word === 'full') return 'its output could not be written whole. The disk or quota may be full';
+  if (word !== 'unusable') return undefined;
+  const kinds = 'An output can hold files, directories and links to them, and no name with ".." beside a backslash';
+  return `the output ${detail.replace(/^\.\//, '')} cannot be handed back. ${kinds}`;
+}
