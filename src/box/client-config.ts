@@ -1,4 +1,4 @@
-// `_dcapi_configfile.txt`: `key = value` lines without groups.
+// Reads and writes `_dcapi_configfile.txt`, which has `key = value` lines and no groups.
 import { CLIENT_LAYOUT_KEYS, DEFAULT_LAYOUT, type Layout } from './names.js';
 
 /** The C client reads lines into 1024 bytes, and takes the overflow for a line without `=`, which is fatal. */
@@ -8,7 +8,7 @@ export function formatSetting(key: string, value: string): string {
   return `${key} = ${value}\n`;
 }
 
-/** The first of two equal keys counts, as in the C client. */
+/** If a key is repeated, its first value counts, as in the C client. */
 export function parseClientConfig(text: string): Map<string, string> {
   const settings = new Map<string, string>();
   for (const line of text.split('\n')) {
@@ -19,7 +19,7 @@ export function parseClientConfig(text: string): Map<string, string> {
   return settings;
 }
 
-/** The names that a client with these settings uses. */
+/** Returns the box and file names that a client with these settings uses. */
 export function clientLayout(settings: Map<string, string>): Layout {
   const layout = { ...DEFAULT_LAYOUT };
   for (const key of [...CLIENT_LAYOUT_KEYS, 'LogFile'] as const) layout[key] = settings.get(key) || layout[key];

@@ -25,9 +25,9 @@ export const CLIENT_LAYOUT_KEYS = [
 export const CLIENT_CONFIG = '_dcapi_configfile.txt';
 export const STDOUT = 'dc_stdout.txt';
 export const STDERR = 'dc_stderr.txt';
-/** In the management box. */
+/** The file in the system message box that holds the fraction done. */
 export const PROGRESS = 'progress';
-/** In the subresult box. */
+/** The directory in the subresult box where C clients put their data. */
 export const REAL_FILES = 'real_files';
 
 export const MAX_MESSAGE_BYTES = 16_384;
@@ -36,7 +36,7 @@ export function checkpointName(layout: Layout, stage: 'creating' | 'finished'): 
   return `${layout.CheckpointFile}_${stage}.txt`;
 }
 
-/** Why `name` is not the name of an entry right inside a directory, if it is not. */
+/** Says why `name` is not a plain file name, or returns undefined if it is one. */
 export function plainNameFault(name: string): string | undefined {
   if (name === '' || name === '.' || name === '..') return 'it is not the name of a file';
   if (/[/\\]/.test(name)) return 'a slash or backslash could lead out of the directory';

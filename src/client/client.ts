@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { checkMessage, letters, lettersSaying, openBox, post, postFile, readLetter } from '../box/box.js';
+import { checkMessage, lettersSaying, openBox, post, postSubresult, temporaryIn } from '../box/box.js';
 import { checkpointName, type Layout, PROGRESS, plainNameFault } from '../box/names.js';
+import { BoxReader } from '../box/reader.js';
 import { DcapiError } from '../errors.js';
-import { randomUUID } from '../support/crypto.js';
 import { readText, replaceFile, stat, syncFile, unlink } from '../support/files.js';
 import { LOG_LEVELS, type LogLevel, logLine, parseLogLevel, reaches } from '../support/log-format.js';
 import { ClientConfig } from './settings.js';
@@ -11,24 +11,28 @@ import { ClientConfig } from './settings.js';
 export interface ClientOptions {
   /** Saves the program's state when the master has asked it to suspend. The process then exits. */
   onSuspend?: (() => unknown) | undefined;
-  /** Where the job started. Default: the current directory. */
+  /** The directory where the job started. The default is the current directory. */
   dir?: string | undefined;
 }
 
-// In the management box: the last number used, so that no process of this job uses it again.
-const COUNTER = 'counter';
+// These files in the system message box hold the last number used, so that no process of the job uses it again.
+// Each box has its own counter, because a gap in the numbers could hide an unread file from `probeHighest`.
+const MESSAGE_COUNTER = 'counter';
+const SUBRESULT_COUNTER = 'subresult_counter';
 
 /** The job's side of a work unit. Calls are synchronous, so what has been sent is on disk when they return. */
 export class Client {
   readonly dir: string;
   readonly config: ClientConfig;
   readonly #onSuspend: (() => unknown) | undefined;
+  readonly #inbox: BoxReader;
   #suspending: Promise<never> | undefined;
 
   private constructor({ dir = '.', onSuspend }: ClientOptions) {
     this.dir = path.resolve(dir);
     this.config = new ClientConfig(this.dir);
     this.#onSuspend = onSuspend;
+    this.#inbox = new BoxReader(this.#named('MasterMessageBox'), 'message');
     for (const { file } of lettersSaying(this.#named('SystemMessageBox'), 'command', 'resume')) unlink(file);
   }
 
@@ -36,7 +40,7 @@ export class Client {
     return new Client(options);
   }
 
-  /** The path of an input or output. */
+  /** Returns the path of an input or output. */
   resolve(name: string): string {
     return `${this.dir}/${checkName('a file', name)}`;
   }
@@ -51,27 +55,19 @@ export class Client {
   /** Sends the master a message of up to 16 KiB. */
   send(text: string): void {
     checkMessage(text);
-    this.#count((after) =>
-      post(this.#named('ClientMessageBox'), 'message', text, { temporary: this.#temporary(), after }),
-    );
+    this.#count(MESSAGE_COUNTER, (after) => post(this.#named('ClientMessageBox'), 'message', text, { after }));
   }
 
   /** Sends the master a copy of a file. A label may be used again. */
   sendSubresult(label: string, file: string): void {
     checkName('a subresult', label);
-    const [box, temporary] = [this.#named('SubresultBox'), this.#temporary()];
-    try {
-      fs.copyFileSync(file, temporary, fs.constants.COPYFILE_FICLONE);
-      const unread = letters(box, 'logical_name').at(-1)?.number ?? 0;
-      const number = this.#count((after) => postFile(box, 'data', temporary, Math.max(after, unread)));
-      unlink(temporary);
-      post(box, 'logical_name', label, { temporary, after: number - 1 });
-    } finally {
-      unlink(temporary);
-    }
+    this.#count(SUBRESULT_COUNTER, (after) => postSubresult(this.#named('SubresultBox'), label, file, after));
   }
 
-  /** The master's next message, if there is one. Otherwise it honours a request to suspend, and then never resolves. */
+  /**
+   * Returns the master's next message, if there is one. If there is none and the master has asked the job to suspend,
+   * it calls `onSuspend` and ends the process.
+   */
   async receive(): Promise<string | undefined> {
     const text = this.nextMessage();
     if (text !== undefined || !this.suspendRequested()) return text;
@@ -83,13 +79,9 @@ export class Client {
     return this.#suspending;
   }
 
-  /** As `receive`, for a program that deals with suspending by itself. */
+  /** Returns the master's next message, if there is one. Unlike `receive`, it ignores a request to suspend. */
   nextMessage(): string | undefined {
-    for (const { file } of letters(this.#named('MasterMessageBox'), 'message')) {
-      const text = readLetter(file);
-      if (unlink(file) && text !== undefined) return text;
-    }
-    return undefined;
+    return this.#inbox.take();
   }
 
   suspendRequested(): boolean {
@@ -99,11 +91,11 @@ export class Client {
   /** Makes the exit that follows count as a suspension, not as a result. */
   acknowledgeSuspend(): void {
     const box = this.#named('SystemMessageBox');
-    post(box, 'acknowledge', 'suspending', { temporary: this.#temporary() });
+    post(box, 'acknowledge', 'suspending');
     for (const { file } of lettersSaying(box, 'command', 'suspend')) unlink(file);
   }
 
-  /** The path of the last complete checkpoint, if there is one. */
+  /** Returns the path of the last complete checkpoint, if there is one. */
   lastCheckpoint(): string | undefined {
     const file = this.#checkpoint('finished');
     return stat(file) && file;
@@ -122,7 +114,7 @@ export class Client {
     this.commitCheckpoint(file);
   }
 
-  /** Moves a file that is complete, and is in the job's directory, into the checkpoint's place. */
+  /** Renames a complete file in the job's directory, so that it becomes the checkpoint. */
   commitCheckpoint(file: string): void {
     syncFile(file);
     fs.renameSync(file, this.#checkpoint('finished'));
@@ -132,7 +124,7 @@ export class Client {
   progress(fraction: number): void {
     if (!(fraction >= 0 && fraction <= 1))
       throw new DcapiError('BAD_ARGUMENT', `Progress is a fraction from 0 to 1, not ${fraction}.`);
-    this.#note(PROGRESS, String(fraction));
+    this.#writeSystemFile(PROGRESS, String(fraction));
   }
 
   finish(exitCode = 0): never {
@@ -147,20 +139,16 @@ export class Client {
     return path.resolve(this.dir, checkpointName(this.config.layout, stage));
   }
 
-  #temporary(): string {
-    return `${this.dir}/_dcapi_creating.${randomUUID()}`;
-  }
-
-  #note(name: string, text: string): void {
+  #writeSystemFile(name: string, text: string): void {
     const box = this.#named('SystemMessageBox');
     openBox(box);
-    replaceFile(`${box}/${name}`, text, this.#temporary());
+    replaceFile(`${box}/${name}`, text, temporaryIn(box, name));
   }
 
-  #count(send: (after: number) => number): number {
-    const number = send(Number(readText(`${this.#named('SystemMessageBox')}/${COUNTER}`)) || 0);
-    this.#note(COUNTER, String(number));
-    return number;
+  /** Gives `send` the counter's value, and stores the number that it used. */
+  #count(counter: string, send: (after: number) => number): void {
+    const number = send(Number(readText(`${this.#named('SystemMessageBox')}/${counter}`)) || 0);
+    this.#writeSystemFile(counter, String(number));
   }
 }
 

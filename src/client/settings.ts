@@ -4,7 +4,7 @@ import { DcapiError } from '../errors.js';
 import { readText } from '../support/files.js';
 import { parseBoolean, parseNumber } from '../support/values.js';
 
-/** The keys that the master's `SendCfgKeys` lists. */
+/** The settings that the master sent to the client, which are those listed in `SendCfgKeys`. */
 export class ClientConfig {
   readonly layout: Layout;
   readonly #settings: Map<string, string>;
@@ -25,7 +25,7 @@ export class ClientConfig {
     return this.#settings.get(key);
   }
 
-  /** Takes DC-API's suffixes: kb, mb, gb, min, h, day. */
+  /** The value may end in one of DC-API's suffixes: kb, mb, gb, min, h or day. */
   getNumber(key: string): number | undefined {
     return this.#convert(key, parseNumber, 'a number');
   }
