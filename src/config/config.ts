@@ -6,25 +6,25 @@ import { parseBoolean, parseNumber } from '../support/values.js';
 import { readSettings, type Setting } from './dialect.js';
 import { KEYS, type Key, ourKey, type Value } from './keys.js';
 
-/** Any key of ours, written with a small first letter, overrides its value in [Master]. */
+/** Each of dcapi's keys is also an option, with a lower-case first letter. It overrides the value in [Master]. */
 export type ConfigOptions = { config?: string } & {
   [K in Key as Uncapitalize<K>]?: Value<K> | (Value<K> extends number | boolean | 'auto' ? string : never);
 };
 
 interface Entry extends Setting {
-  /** The checked value, if the key is ours. */
+  /** The checked and converted value. Only dcapi's own keys have one. */
   parsed?: unknown;
 }
 
 const MASTER = 'master';
 
-/** The settings of `dcapi.conf`: ours, checked and typed, and the application's own. */
+/** The settings of `dcapi.conf`. dcapi's own keys are checked and typed, and the application's keys stay text. */
 export class Config {
   /** The file that was read, if any. */
   readonly file: string | undefined;
-  /** Where relative paths start. */
+  /** The directory that relative paths are resolved against. */
   readonly dir: string;
-  /** Near misses, and keys that have no effect where they stand. */
+  /** Warnings about keys that look misspelled or have no effect in their group. */
   readonly warnings: string[] = [];
   readonly #groups = new Map<string, Map<string, Entry>>();
 
@@ -45,12 +45,12 @@ export class Config {
     }
   }
 
-  /** A key's text, from the client's group if one is named and has it, or else from [Master]. */
+  /** Returns a key's text from the client's group, or from [Master] if that group does not set it. */
   get(key: string, client?: string): string | undefined {
     return this.#find(key, client)?.value;
   }
 
-  /** Takes DC-API's suffixes: kb, mb, gb, min, h, day. */
+  /** The value may end in one of DC-API's suffixes: kb, mb, gb, min, h or day. */
   getNumber(key: string, client?: string): number | undefined {
     return this.#convert(this.#find(key, client), parseNumber, 'a number');
   }
@@ -59,13 +59,13 @@ export class Config {
     return this.#convert(this.#find(key, client), parseBoolean, 'yes or no');
   }
 
-  /** One of our keys, typed and with its default. */
+  /** Returns the typed value of one of dcapi's own keys, or its default. */
   setting<K extends Key>(key: K, client?: string): Value<K> {
     const parsed = this.#find(key, KEYS[key].scope === 'client' ? client : undefined)?.parsed;
     return (parsed === undefined || parsed === '' ? KEYS[key].fallback : parsed) as Value<K>;
   }
 
-  /** A key's text in the client's own group, with no fallback to [Master]. */
+  /** Returns a key's text from the client's own group, without falling back to [Master]. */
   getForClient(key: string, client: string | undefined): string | undefined {
     return this.#client(client)?.get(ourKey(key) ?? key)?.value;
   }
@@ -112,7 +112,7 @@ export class Config {
   }
 }
 
-/** In this dialect quotes and trailing comments are data, which for one of our keys is never what was meant. */
+/** Quotes and trailing comments are part of a value. In one of dcapi's own keys they are always a mistake. */
 function checkLiteral({ key, value, source }: Setting): void {
   const ours = ourKey(key);
   const comment = / #(\s|$)|\t#/.test(value) || (ours !== 'SendCfgKeys' && /\s;(\s|$)/.test(value));

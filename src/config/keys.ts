@@ -4,7 +4,7 @@ import { parseBoolean, parseDuration, parseNumber } from '../support/values.js';
 
 interface Type<T> {
   expected: string;
-  /** Undefined for a bad value. Relative paths start at `base`. */
+  /** Returns undefined for a bad value. Relative paths are resolved against `base`. */
   parse(text: string, base: string): T | undefined;
 }
 
@@ -42,12 +42,12 @@ const transfer: Type<boolean | 'auto'> = {
 };
 const level = { expected: `one of ${LOG_LEVELS.join(', ')}, or a syslog number`, parse: parseLogLevel };
 
-/** `master` keys count in [Master] only; a `client` key is looked up in the client's group first. */
+/** A `master` key counts only in [Master]. A `client` key is looked up in the client's group first. */
 function key<T, const D extends T | undefined = undefined>(scope: 'master' | 'client', type: Type<T>, fallback?: D) {
   return { scope, type, fallback: fallback as T | D };
 }
 
-/** Every key of ours. The default names of a unit's files are those of the box protocol. */
+/** All of dcapi's own keys. The default names of a unit's files are in `box/names.ts`. */
 export const KEYS = {
   WorkingDirectory: key('master', file),
   InstanceUUID: key('master', name),

@@ -7,7 +7,7 @@ import type { Config } from './config.js';
 
 export type Log = (level: LogLevel, text: string) => void;
 
-/** Writes to `LogFile`. Without one it tells `onLog`, or else standard error if the config sets a `LogLevel`. */
+/** The log goes to `LogFile` and to `onLog`. With neither, it goes to stderr if the config sets a `LogLevel`. */
 export function createLog(config: Config, workingDirectory: string, onLog?: Log): Log {
   const asked = config.setting('LogLevel');
   const name = config.setting('LogFile');

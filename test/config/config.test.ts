@@ -26,6 +26,29 @@ test('a BOM, CRLF, blanks and other letter case change nothing', ({ ws }) => {
   ]).toEqual(['local', 1, true, []]);
 });
 
+test('keys that stand before any group count as [Master]', ({ ws }) => {
+  const config = parse(ws, 'Backend = local\nN = 1\nM = 1\nClient-a = x\n[Client-a]\nK = 3\n[Master]\nM = 2\n');
+  expect([config.setting('Backend'), config.warnings]).toEqual(['local', []]);
+  expect(['N', 'M', 'K', 'Client-a'].map((key) => config.get(key, 'a'))).toEqual(['1', '2', '3', 'x']);
+});
+
+test.for(['a.b', 'a\\.b', '"q"', 'a;b#c', 'k[hu', '__proto__', '7', '1:x', '%41', 'a\u2028b'])(
+  '%j is an ordinary name for a key or a client',
+  (name, { ws }) => {
+    const config = parse(ws, `[Client-${name}]\n${name} = ${name}\n${name}[] = list\n`);
+    expect([config.get(name, name), config.get(`${name}[]`, name), config.get(name)]).toEqual([
+      name,
+      'list',
+      undefined,
+    ]);
+  },
+);
+
+test('the last duplicate wins across spellings of a group and a key', ({ ws }) => {
+  const text = '[Master]\nMaxQueued = 1\n[master]\nmaxqueued = 2\n[Master]\nMaxQueued = 3\n';
+  expect(parse(ws, text).setting('MaxQueued')).toBe(3);
+});
+
 test('each client falls back to [Master] by itself, and the last duplicate wins', ({ ws }) => {
   const config = parse(ws, '[Master]\nN = 1\n[Client-a]\nN = 2\n[Master]\nN = 3 kb\nOn = on\n');
   expect([
@@ -40,7 +63,12 @@ test('each client falls back to [Master] by itself, and the last duplicate wins'
 test.for([
   ['[Master]\nSubmitRetry = many', /x\.conf:2: SubmitRetry must be a whole number/],
   ['[Master]\n\njust words', /x\.conf:3: expected/],
-  ['Backend = local', /x\.conf:1: Backend stands before any group/],
+  ['Backend = slurm\nBackend = local', /x\.conf:1: Backend must be/],
+  ['# c\r\n\r\n= value', /x\.conf:3: expected/],
+  ['[Master] # text', /x\.conf:1: expected/],
+  ['[Master]\n[a] = b', /x\.conf:2: expected/],
+  ['[Master]\n[]', /x\.conf:2: expected/],
+  ['[Master]\nA = \0', /x\.conf:2: this line is not UTF-8/],
   ['[Master]\nBackend = slurm', /x\.conf:2: Backend must be condor or local/],
   ['[Master]\nInstanceUUID = ../up', /x\.conf:2: InstanceUUID/],
   ['[Master]\nWorkingDirectory = /data  # checked', /x\.conf:2: .*a comment would be part/],
