@@ -2,13 +2,14 @@ import fs from 'node:fs';
 import { openToRead } from '../support/files.js';
 
 export interface FilePosition {
-  inode: number;
+  /** A bigint is compared exactly. A number may have been rounded, so it matches every inode that rounds to it. */
+  inode: number | bigint;
   offset: number;
 }
 
 const CHUNK = 2 ** 16;
 
-/** Reads what was appended to a file since the last read. A file that was replaced or cut is read from its start. */
+/** Reads what was appended to a file since the last read. A file that was replaced or truncated is read from its start. */
 export class AppendedBytes {
   readonly #file: string;
   #position: FilePosition;
@@ -22,11 +23,13 @@ export class AppendedBytes {
     const fd = openToRead(this.#file);
     if (fd === undefined) return;
     try {
-      const { ino, size } = fs.fstatSync(fd);
-      if (ino !== this.#position.inode || size < this.#position.offset) {
-        this.#position = { inode: ino, offset: 0 };
-        onRestart();
-      }
+      // Lustre's inode numbers are near 2^57, where a double cannot tell neighbours apart.
+      const stats = fs.fstatSync(fd, { bigint: true });
+      const size = Number(stats.size);
+      const { inode, offset } = this.#position;
+      const continues = inode === (typeof inode === 'bigint' ? stats.ino : Number(stats.ino)) && size >= offset;
+      this.#position = { inode: stats.ino, offset: continues ? offset : 0 };
+      if (!continues) onRestart();
       while (this.#position.offset < size) {
         const buffer = Buffer.allocUnsafe(Math.min(CHUNK, size - this.#position.offset));
         const length = fs.readSync(fd, buffer, 0, buffer.length, this.#position.offset);
