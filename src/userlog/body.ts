@@ -1,38 +1,43 @@
-import { EventCode, type EventUsage, type UserLogEvent } from './event.js';
+import { EventCode, type UserLogEvent } from './event.js';
+import type { Scanner } from './scanner.js';
 
-const TERMINATION = /\n\s*\(\d\) (?:Normal termination \(return value (-?\d+)\)|Abnormal termination \(signal (\d+)\))/;
-const CPU = /Usr (\d+) (\d+):(\d+):(\d+), Sys (\d+) (\d+):(\d+):(\d+)\s+-\s+Run Remote Usage/;
-const BYTES = /\n\s*(\d+)\s+-\s+Run Bytes Sent By Job\s+(\d+)\s+-\s+Run Bytes Received By Job/;
+// Each of these patterns checks a line's numbers in a lookahead, which leaves the scanner just before them.
+const RETURN_VALUE = /\n\s*\(\d\) Normal termination \(return value (?=-?\d+\))/g;
+const SIGNAL = /\n\s*\(\d\) Abnormal termination \(signal (?=\d+\))/g;
+const CPU = /Usr (?=\d+ \d+:\d+:\d+, Sys \d+ \d+:\d+:\d+\s+-\s+Run Remote Usage)/g;
+const BYTES = /\n(?=\s*\d+\s+-\s+Run Bytes Sent By Job\s+\d+\s+-\s+Run Bytes Received By Job)/g;
 // The usage column is blank when nothing was measured, which leaves two numbers on the line.
-const MEMORY_ROW = /Memory \(MB\) *: +(\d+) +\d+ +\d/;
-const MEMORY_LINE = /\s(\d+)\s+-\s+MemoryUsage of job/;
+const MEMORY_ROW = /Memory \(MB\) *:(?= +\d+ +\d+ +\d)/g;
+const MEMORY_LINE = /\s(?=\d+\s+-\s+MemoryUsage of job)/g;
+
 const SLOT = /SlotName: (\S+)/;
 const ADDRESS = /host: <?([^\s>?]+)/;
 const SECOND_LINE = /\n[ \t]*([^\r\n]*)/;
 const HOLD_CODES = /\n\s*Code (-?\d+) Subcode (-?\d+)\s*$/m;
 
-/** Adds the details in `body`, which is all that follows the time stamp. Lines that we do not know are passed over. */
-export function readBody(event: UserLogEvent, body: string): void {
+/** Adds the details that follow the header. Unknown lines are ignored. */
+export function readBody(event: UserLogEvent, scanner: Scanner): void {
   switch (event.code) {
     case EventCode.execute: {
+      const body = scanner.decodeRest();
       const host = (SLOT.exec(body) ?? ADDRESS.exec(body))?.[1];
       if (host) event.host = host;
       break;
     }
     case EventCode.terminated: {
-      const [, value, signal] = TERMINATION.exec(body) ?? [];
-      if (value) event.returnValue = Number(value);
-      if (signal) event.signal = Number(signal);
-      readUsage(event, body);
+      if (scanner.find(RETURN_VALUE)) event.returnValue = scanner.integer();
+      else if (scanner.find(SIGNAL)) event.signal = scanner.nextNumber();
+      readUsage(event, scanner);
       break;
     }
     case EventCode.evicted:
-      readUsage(event, body);
+      readUsage(event, scanner);
       break;
     case EventCode.imageSize:
-      readMemory(event, MEMORY_LINE.exec(body));
+      readMemory(event, scanner, MEMORY_LINE);
       break;
     case EventCode.held: {
+      const body = scanner.decodeRest();
       const codes = HOLD_CODES.exec(body);
       readReason(event, codes ? body.slice(0, codes.index) : body);
       if (codes) [event.holdCode, event.holdSubcode] = [Number(codes[1]), Number(codes[2])];
@@ -41,7 +46,7 @@ export function readBody(event: UserLogEvent, body: string): void {
     case EventCode.aborted:
     case EventCode.released:
     case EventCode.shadowException:
-      readReason(event, body);
+      readReason(event, scanner.decodeRest());
   }
 }
 
@@ -50,23 +55,23 @@ function readReason(event: UserLogEvent, body: string): void {
   if (reason) event.reason = reason;
 }
 
-function readMemory(event: UserLogEvent, match: RegExpExecArray | null): void {
-  if (match) event.memoryMb = Number(match[1]);
+function readMemory(event: UserLogEvent, scanner: Scanner, pattern: RegExp): void {
+  if (scanner.find(pattern)) event.memoryMb = scanner.nextNumber();
 }
 
-function readUsage(event: UserLogEvent, body: string): void {
-  const cpu = CPU.exec(body);
-  if (!cpu) return;
-  const bytes = BYTES.exec(body);
-  event.usage = {
-    remoteUserCpu: seconds(cpu, 1),
-    remoteSysCpu: seconds(cpu, 5),
-    bytesSent: Number(bytes?.[1] ?? 0),
-    bytesReceived: Number(bytes?.[2] ?? 0),
-  } satisfies EventUsage;
-  readMemory(event, MEMORY_ROW.exec(body));
+/** HTCondor writes CPU times, byte counts and the resource table in this order, so one pass finds them all. */
+function readUsage(event: UserLogEvent, scanner: Scanner): void {
+  if (!scanner.find(CPU)) return;
+  const remoteUserCpu = readSeconds(scanner);
+  const remoteSysCpu = readSeconds(scanner);
+  const hasBytes = scanner.find(BYTES);
+  const bytesSent = hasBytes ? scanner.nextNumber() : 0;
+  const bytesReceived = hasBytes ? scanner.nextNumber() : 0;
+  event.usage = { remoteUserCpu, remoteSysCpu, bytesSent, bytesReceived };
+  readMemory(event, scanner, MEMORY_ROW);
 }
 
-function seconds(match: RegExpExecArray, at: number): number {
-  return Number(match[at]) * 86400 + Number(match[at + 1]) * 3600 + Number(match[at + 2]) * 60 + Number(match[at + 3]);
+/** Reads a duration of the form `days hh:mm:ss`. */
+function readSeconds(scanner: Scanner): number {
+  return scanner.nextNumber() * 86400 + scanner.nextNumber() * 3600 + scanner.nextNumber() * 60 + scanner.nextNumber();
 }

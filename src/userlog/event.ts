@@ -26,9 +26,9 @@ export interface UserLogEvent {
   cluster: number;
   proc: number;
   subproc: number;
-  /** Local time unless the log says UTC. A stamp without a year gets the latest year that is not in the future. */
+  /** The stamp is read as local time unless it says UTC. Without a year, it gets the latest year not in the future. */
   time: Date;
-  /** Execute events: the slot, or else the address. */
+  /** In an execute event, the name of the slot, or the host's address if the log names no slot. */
   host?: string;
   returnValue?: number;
   signal?: number;

@@ -1,116 +1,97 @@
-import { StringDecoder } from 'node:string_decoder';
 import { DcapiError } from '../errors.js';
 import { readBody } from './body.js';
 import type { UserLogEvent } from './event.js';
+import { HeaderReader } from './header.js';
+import { isDigit, Scanner } from './scanner.js';
 
-const HEADER = /\d{3} \(-?\d+\.-?\d+\.-?\d+\) (?:\d{4}-\d\d-|\d\d\/)\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?Z?/y;
-// As for HTCondor's own reader, the last line of a log needs no line feed.
-const DOTS = /\.\.\.[ \t\r]*(?:\n|$)/y;
-const NEXT_HEADER = /\d{3} \(-?\d+\./y;
+const START_OF_HEADER = /\d{3} \(-?\d+\./y;
 const OTHER_FORMAT = /^\s*(?:(<c>|<\?xml)|[[{]\s*["{])/;
+const HALF_A_CHARACTER = /[\ud800-\udbff]/;
+const BOM = Buffer.from('\ufeff');
+const DOTS = Buffer.from('...');
+const NO_BYTES = new Uint8Array();
+const TAB = 0x09;
+const LINE_FEED = 0x0a;
+const RETURN = 0x0d;
 const SPACE = 0x20;
-const MINUS = 0x2d;
 const DOT = 0x2e;
-const ZERO = 0x30;
-const BOM = 0xfeff;
 const LONGEST_EVENT = 2 ** 22;
 
-/** The complete events of a user log in HTCondor's text format. */
+/** Returns the complete events of a user log in HTCondor's text format. */
 export function parseUserLog(text: string): UserLogEvent[] {
   return new UserLogParser().push(text);
 }
 
-/** Takes a user log in pieces, cut anywhere, and gives each event once it is complete. */
+/** Takes a user log in pieces, which may be cut anywhere, and returns each event once it is complete. */
 export class UserLogParser {
-  #decoder: StringDecoder | undefined;
-  #rest = '';
+  readonly #headers = new HeaderReader();
+  /** The start of an event that is not complete yet. */
+  #rest: Uint8Array = NO_BYTES;
+  /** The first half of a surrogate pair, if the last string ended with one. */
+  #surrogate = '';
   #started = false;
-  #at = 0;
-  #minute = { stamp: 'none', zone: '', start: 0 };
 
   push(piece: string | Uint8Array): UserLogEvent[] {
-    // `join` makes one flat string, which is faster to walk than the rope that `+` makes.
-    const text = [this.#rest, typeof piece === 'string' ? piece : this.#decode(piece)].join('');
-    if (!this.#started) refuseOtherFormats(text);
+    // This copies the piece, so the caller may reuse its buffer.
+    const scanner = new Scanner(Buffer.concat([this.#rest, typeof piece === 'string' ? this.#encode(piece) : piece]));
+    const { bytes, text } = scanner;
+    if (!this.#started) refuseOtherFormats(bytes);
     const events: UserLogEvent[] = [];
     let start = 0;
     for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', Math.max(end + 1, start))) {
-      const first = text.charCodeAt(end + 1);
-      if (first === DOT && isAt(DOTS, text, end + 1)) {
-        const event = this.#read(text, start, end);
+      scanner.at = end + 1;
+      const first = scanner.peek();
+      if (first === DOT && acceptClosingLine(scanner)) {
+        const next = scanner.at;
+        const event = this.#readEvent(scanner, start, end);
         if (event) events.push(event);
-        start = DOTS.lastIndex;
+        start = next;
         this.#started = true;
-      } else if (first >= ZERO && first <= ZERO + 9 && isAt(NEXT_HEADER, text, end + 1)) {
-        // A crash cut the last event short, and it is dropped.
+      } else if (isDigit(first) && startsHeader(text, end + 1)) {
+        // A header before the closing dots means that a crash cut the previous event short. That event is dropped.
         start = end + 1;
       }
     }
-    this.#rest = text.length - start > LONGEST_EVENT ? '' : text.slice(start);
+    this.#rest = bytes.length - start > LONGEST_EVENT ? NO_BYTES : bytes.subarray(start);
     return events;
   }
 
-  #decode(bytes: Uint8Array): string {
-    this.#decoder ??= new StringDecoder();
-    return this.#decoder.write(bytes);
+  #encode(piece: string): Buffer {
+    const text = this.#surrogate + piece;
+    this.#surrogate = HALF_A_CHARACTER.test(text.slice(-1)) ? text.slice(-1) : '';
+    return Buffer.from(text.slice(0, text.length - this.#surrogate.length));
   }
 
-  #read(text: string, start: number, end: number): UserLogEvent | undefined {
-    this.#at = start;
-    while (text.charCodeAt(this.#at) <= SPACE || text.charCodeAt(this.#at) === BOM) this.#at += 1;
-    if (this.#at >= end || !isAt(HEADER, text, this.#at)) return undefined;
-    const bodyStart = HEADER.lastIndex;
-    const code = this.#integer(text, ' (');
-    const cluster = this.#integer(text, '.');
-    const proc = this.#integer(text, '.');
-    const subproc = this.#integer(text, ') ');
-    const event: UserLogEvent = { code, cluster, proc, subproc, time: this.#time(text, bodyStart) };
-    readBody(event, text.slice(bodyStart, end));
+  #readEvent(scanner: Scanner, start: number, end: number): UserLogEvent | undefined {
+    scanner.at = start;
+    scanner.end = end;
+    while (scanner.at < end && !isDigit(scanner.peek())) {
+      if (scanner.peek() <= SPACE) scanner.at += 1;
+      else if (!scanner.acceptAll(BOM)) return undefined;
+    }
+    const event = this.#headers.read(scanner);
+    if (event) readBody(event, scanner);
     return event;
   }
+}
 
-  /** Reads a number that `HEADER` has vouched for, and steps over what follows it. */
-  #integer(text: string, follower: string): number {
-    const sign = text.charCodeAt(this.#at) === MINUS ? -1 : 1;
-    let at = this.#at + Number(sign < 0);
-    let value = 0;
-    for (let digit = text.charCodeAt(at) - ZERO; digit >= 0 && digit <= 9; digit = text.charCodeAt(++at) - ZERO)
-      value = value * 10 + digit;
-    this.#at = at + follower.length;
-    return value && sign * value;
+/** Moves past the line `...` that closes an event. HTCondor's own reader also accepts it without a line feed. */
+function acceptClosingLine(scanner: Scanner): boolean {
+  if (!scanner.acceptAll(DOTS)) return false;
+  while (!scanner.accept(LINE_FEED) && scanner.at < scanner.bytes.length) {
+    if (!scanner.accept(RETURN) && !scanner.accept(SPACE) && !scanner.accept(TAB)) return false;
   }
-
-  #time(text: string, end: number): Date {
-    const zone = text[end - 1] === 'Z' ? 'Z' : '';
-    if (zone !== this.#minute.zone || !text.startsWith(this.#minute.stamp, this.#at)) {
-      const stamp = text.slice(this.#at, this.#at + (text[this.#at + 2] === '/' ? 11 : 16));
-      this.#minute = { stamp, zone, start: startOfMinute(stamp + zone) };
-    }
-    this.#at += this.#minute.stamp.length + 1;
-    const seconds = this.#integer(text, '');
-    const fraction = text.charCodeAt(this.#at) === DOT ? Number(text.slice(this.#at, end - zone.length)) : 0;
-    return new Date(this.#minute.start + Math.round((seconds + fraction) * 1000));
-  }
+  return true;
 }
 
-// Tests and hand-read digits, because making match arrays and strings took most of the time.
-function isAt(pattern: RegExp, text: string, at: number): boolean {
-  pattern.lastIndex = at;
-  return pattern.test(text);
+function startsHeader(text: string, at: number): boolean {
+  START_OF_HEADER.lastIndex = at;
+  return START_OF_HEADER.test(text);
 }
 
-function startOfMinute(stamp: string): number {
-  const iso = stamp.replace(' ', 'T').replace('/', '-');
-  if (stamp[2] !== '/') return Date.parse(iso);
-  const tomorrow = new Date(Date.now() + 86_400_000);
-  let year = tomorrow.getFullYear();
-  if (Date.parse(`${year}-${iso}`) > tomorrow.getTime()) year -= 1;
-  if (stamp.startsWith('02/29')) year -= year % 4;
-  return Date.parse(`${year}-${iso}`);
-}
-
-function refuseOtherFormats(text: string): void {
-  const match = OTHER_FORMAT.exec(text);
+function refuseOtherFormats(bytes: Buffer): void {
+  if (isDigit(bytes[0] ?? -1)) return;
+  const match = OTHER_FORMAT.exec(bytes.toString());
   if (!match) return;
   const format = match[1] ? 'XML' : 'JSON';
   throw new DcapiError('BAD_LOG', `This user log is in ${format}; only HTCondor's text format can be read.`);

@@ -2,7 +2,7 @@ import { AppendedBytes, type FilePosition } from './appended.js';
 import type { UserLogEvent } from './event.js';
 import { UserLogParser } from './parse.js';
 
-/** Reads a user log's new, complete events on demand. A missing log has none. */
+/** Reads a user log's new, complete events on demand. A missing log has no events. */
 export class UserLogReader {
   readonly #bytes: AppendedBytes;
   #parser = new UserLogParser();
@@ -13,16 +13,15 @@ export class UserLogReader {
 
   /** `onRestart` is called before the events of a log that is read from its start. */
   read(onRestart?: () => void): UserLogEvent[] {
-    const events: UserLogEvent[] = [];
+    const batches: UserLogEvent[][] = [];
     this.#bytes.read(
-      (bytes) => {
-        for (const event of this.#parser.push(bytes)) events.push(event);
-      },
+      (bytes) => batches.push(this.#parser.push(bytes)),
       () => {
         this.#parser = new UserLogParser();
         onRestart?.();
       },
     );
-    return events;
+    // `concat` copies whole arrays at once, and is much faster than `flat`.
+    return ([] as UserLogEvent[]).concat(...batches);
   }
 }

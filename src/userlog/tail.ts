@@ -5,7 +5,7 @@ import { UserLogReader } from './reader.js';
 
 export interface TailOptions {
   signal?: AbortSignal;
-  /** Milliseconds between the looks that back the file watcher up. Default: 1000. */
+  /** Milliseconds between polls, which catch the changes that the file watcher misses. The default is 1000. */
   interval?: number;
 }
 

@@ -1,7 +1,7 @@
 import { oneLine, timestamp } from '../support/log-format.js';
 import { EventCode, type UserLogEvent } from './event.js';
 
-/** An event in HTCondor's text format, as its own readers expect it. */
+/** Formats an event in HTCondor's text format, as its own readers expect it. */
 export function formatEvent(event: UserLogEvent): string {
   const pad = (n: number): string => String(n).padStart(3, '0');
   const id = [event.cluster, event.proc, event.subproc].map(pad).join('.');

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { describe, expect } from 'vitest';
+import { describe, expect, onTestFinished, vi } from 'vitest';
 import { parseUserLog, tailUserLog, UserLogParser, UserLogReader } from '../../dist/userlog/index.js';
 import { jsonLines, read, root, test } from '../support/workspace.ts';
 
@@ -44,6 +44,39 @@ test('every form of time stamp is read', () => {
   expect([timeOf('12/31 23:59:58').getMonth(), timeOf('12/31 23:59:58') - Date.now() < 86_400_000]).toEqual([11, true]);
 });
 
+test('usage, memory and the host are read, and absent details are absent', () => {
+  const events = parseUserLog(
+    read(`${ours}/transfer-success.log`).replace('Usr 0 00:00:00, Sys 0 00:00:00', 'Usr 1 02:03:04, Sys 0 00:01:09'),
+  );
+  const job = { cluster: 246, proc: 0, subproc: 0, time: expect.any(Date) };
+  const usage = { remoteUserCpu: 93_784, remoteSysCpu: 69, bytesSent: 2, bytesReceived: 21 };
+  expect(events.filter(({ code }) => code !== 40)).toStrictEqual([
+    { ...job, code: 0 },
+    { ...job, code: 1, host: 'slot2@vm' },
+    { ...job, code: 6, memoryMb: 5 },
+    { ...job, code: 5, returnValue: 0, usage, memoryMb: 5 },
+  ]);
+});
+
+test('a reason outside ASCII survives a cut anywhere, in bytes or in a string', ({ ws }) => {
+  const reason = 'nincs ilyen fájl: 😀 voilà';
+  const held = `012 (1.0.0) 2026-01-01 00:00:00 Job was held.\r\n\t${reason}\r\n\tCode 6 Subcode 2\r\n...\r\n`;
+  const text = `\ufeff${held}${held}`;
+  const whole = expectSameInPieces(ws.write('log', text));
+  expect(whole).toMatchObject([1, 2].map(() => ({ reason, holdCode: 6 })));
+  const parser = new UserLogParser();
+  expect(text.split('').flatMap((unit) => parser.push(unit))).toEqual(whole);
+});
+
+test('the caller may reuse the buffer that it pushed', () => {
+  const bytes = fs.readFileSync(`${ours}/vacate-rerun.log`);
+  const [parser, buffer] = [new UserLogParser(), Buffer.alloc(100)];
+  const events = [];
+  for (let at = 0; at < bytes.length; at += buffer.length)
+    events.push(...parser.push(buffer.subarray(0, bytes.copy(buffer, 0, at))));
+  expect(events).toEqual(parseUserLog(bytes.toString()));
+});
+
 test('an event that a crash cut short is dropped, and an unknown one is passed on', () => {
   const text =
     '005 (1.0.0) 2026-01-01 00:00:00 Job terminated.\n\t(1) Normal termination (return value 0)\n099 (1.0.0) 2026-01-01 00:00:01 New\n...\n';
@@ -65,6 +98,22 @@ test('a reader gives only new events, through a missing, empty and truncated log
   expect(after(text.slice(0, -5), 'a')).toEqual(parseUserLog(text).slice(0, -1));
   expect(after(text.slice(-5), 'a')).toMatchObject([{ code: 5 }]);
   expect(after(read(`${ours}/rm-idle.log`), 'w')).toMatchObject([{ code: 0 }, { code: 9 }]);
+});
+
+test('inodes that a double cannot tell apart are different files, yet a stored number still matches', ({ ws }) => {
+  const text = read(`${ours}/rm-idle.log`);
+  const file = ws.write('log', text);
+  let ino = 2n ** 57n + 1n;
+  const fstat = fs.fstatSync;
+  const spy = vi
+    .spyOn(fs, 'fstatSync')
+    .mockImplementation((fd, options) => ({ ...fstat(fd, options), ino: options?.bigint ? ino : Number(ino) }));
+  onTestFinished(() => spy.mockRestore());
+  const readerAtEnd = (inode) => new UserLogReader(file, { inode, offset: text.length });
+  const reader = readerAtEnd(Number(ino));
+  expect([reader, readerAtEnd(ino), readerAtEnd(ino + 1n)].map((each) => each.read().length)).toEqual([0, 0, 2]);
+  ino += 1n;
+  expect([reader.read().length, reader.read().length]).toEqual([2, 0]);
 });
 
 test('the tailer follows a log that appears later, until its signal aborts', async ({ ws }) => {
