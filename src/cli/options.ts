@@ -5,6 +5,16 @@ function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** Commander would keep only the last value. `seen` is shared, since an option may stand before the command or after it. */
+export function refuseRepeats(command: Command, seen: Set<string>): void {
+  for (const option of command.options.filter(({ required, parseArg }) => required && parseArg !== repeated)) {
+    command.on(`option:${option.name()}`, () => {
+      if (seen.has(option.name())) command.error(`${option.long} was given twice, but takes only one value.`);
+      seen.add(option.name());
+    });
+  }
+}
+
 export function common(command: Command): Command {
   return command
     .optionsGroup('Everywhere:')

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { hasErrno } from '../errors.js';
 import { capitalize } from '../support/log-format.js';
 import { packageFile } from '../support/package-file.js';
-import { COMMANDS } from './catalog.js';
+import { COMMANDS } from './definitions.js';
 import { badUsage, Exit } from './exit.js';
-import { common } from './options.js';
+import { common, refuseRepeats } from './options.js';
+import { reportWriteErrors } from './output/write-errors.js';
 import { Session } from './session.js';
 
 const EPILOGUE = `
@@ -20,12 +20,7 @@ at held or suspended units, 4 --timeout passed, 5 scheduler unreachable.`;
 
 /** Returns the exit code. */
 export async function main(argv: string[]): Promise<number> {
-  // A reader that has had enough is no error, and must not stop a command halfway through its changes.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on('error', (error) => {
-      if (!hasErrno(error, 'EPIPE')) throw error;
-    });
-  }
+  reportWriteErrors(Exit.failed);
   let exitCode: number = Exit.done;
   const json = argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).includes('--json');
   const program = define(argv[0] ?? '', json, (code) => {
@@ -51,6 +46,8 @@ function define(first: string, json: boolean, exit: (code: number) => void): Com
     .configureOutput({ outputError: () => {}, ...(json && { writeErr: () => {} }) })
     .addHelpText('after', EPILOGUE)
     .exitOverride();
+  const seen = new Set<string>();
+  refuseRepeats(program, seen);
   // Defining every command takes as long as running a short one.
   const isKnown = Object.values(COMMANDS).some((group) => Object.hasOwn(group, first));
   for (const [heading, group] of Object.entries(COMMANDS)) {
@@ -67,6 +64,7 @@ function define(first: string, json: boolean, exit: (code: number) => void): Com
           const given = { ...program.opts(), ...command.opts() };
           exit(await Session.run(given, async (session) => (await load())(session, command.args, given)));
         });
+      refuseRepeats(command, seen);
     }
   }
   if (isKnown) return program;

@@ -20,6 +20,7 @@ export interface Selected {
 
 export function filterOf({ tag, key, state, failed }: Selectors): Filter {
   const states = state?.flatMap((list) => list.toLowerCase().split(','));
+  if (failed && states?.join() === 'ok') badUsage('--failed and --state ok contradict each other.');
   // `ls` shows finished units as ok or failed, so people ask for those.
   if (states?.join() === 'ok') return { tag, key, state: 'finished', failed: false };
   if (states?.join() === 'failed') return { tag, key, state: 'finished', failed: true };
@@ -32,11 +33,17 @@ export function needSelection(verb: string, names: string[], selectors: Selector
   badUsage(`Say which units to ${verb}: give their names, or --tag, --key, --state, --failed or --all.`);
 }
 
+/** A key names one unit, just as a name does. */
+export function namesUnits(names: string[], { key }: Selectors): boolean {
+  return names.length > 0 || key !== undefined;
+}
+
 /** The named units that pass the selectors, or without names all that do. A name that is not found is reported. */
 export async function select(session: Session, names: string[], selectors: Selectors): Promise<Selected[]> {
   const master = await session.master();
   const filter = filterOf(selectors);
   checkFilter(filter);
+  await checkKey(session, selectors);
   const found = new Map<string, Selected>();
   if (names.length === 0) {
     for (const unit of await master.list(filter)) {
@@ -47,7 +54,7 @@ export async function select(session: Session, names: string[], selectors: Selec
       }
     }
   }
-  for (const name of await expandDash(names, 'name')) {
+  for (const name of await expandDash(names, 'name', session.signal)) {
     try {
       const unit = await master.get(name);
       const status = await unit.status();
@@ -59,17 +66,43 @@ export async function select(session: Session, names: string[], selectors: Selec
   return [...found.values()];
 }
 
+/** Throws if there is nothing to choose from, so that a script cannot take a typo for work that succeeded. */
+export async function selectToWaitFor(session: Session, names: string[], selectors: Selectors): Promise<Selected[]> {
+  const { tag, key } = selectors;
+  const filter = filterOf(selectors);
+  checkFilter(filter);
+  // That no unit is in some state is an answer, not a mistake.
+  const candidates = await select(session, names, { tag, key });
+  if (candidates.length > 0) return candidates.filter(({ status }) => matches(filter, status));
+  throw new DcapiError('NOT_FOUND', `Nothing to wait for. ${whyNone(names, selectors, (await session.master()).dir)}`);
+}
+
+function whyNone(names: string[], { tag, key }: Selectors, dir: string): string {
+  if (names.length > 0 && (tag ?? key) !== undefined) return 'No unit was named that has that tag or key.';
+  if (names.length > 0) return names.includes('-') ? 'Standard input named no unit.' : 'No such unit was found.';
+  if (tag === undefined) return `There are no units in ${dir}.`;
+  return `No unit has the tag ${JSON.stringify(tag)}${key === undefined ? '' : ` and the key ${JSON.stringify(key)}`}.`;
+}
+
 /** For a command that is about one unit. */
 export async function selectOne(
   session: Session,
   name: string | undefined,
   key: string | undefined,
 ): Promise<WorkUnit> {
+  if (name !== undefined && key !== undefined) badUsage('Give a name or --key, not both.');
+  if (name !== undefined) return (await session.master()).get(name);
+  return unitWithKey(session, key ?? badUsage('Say which unit: give its name or --key. `dcapi ls` lists them.'));
+}
+
+/** Throws if `--key` names no unit. */
+export async function checkKey(session: Session, { key }: Selectors): Promise<void> {
+  if (key !== undefined) await unitWithKey(session, key);
+}
+
+async function unitWithKey(session: Session, key: string): Promise<WorkUnit> {
   const master = await session.master();
-  if (name !== undefined) return master.get(name);
-  const [unit] = await master.list({
-    key: key ?? badUsage('Say which unit: give its name or --key. `dcapi ls` lists them.'),
-  });
+  const [unit] = await master.list({ key });
   if (!unit) throw new DcapiError('NOT_FOUND', `No unit in ${master.dir} has the key ${JSON.stringify(key)}.`);
   return unit;
 }

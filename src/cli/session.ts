@@ -62,8 +62,7 @@ export class Session {
   }
 
   report(error: unknown, about?: Parameters<Output['failure']>[1]): void {
-    const aborted = hasCode(error, 'ABORTED') || (error instanceof Error && error.name === 'AbortError');
-    const failure = (aborted && this.#stopped) || failureOf(error);
+    const failure = (isAbort(error) && this.#stopped) || failureOf(error);
     if (failure === 'closed pipe') return;
     this.out.failure(failure, about);
     this.exit(exitCodeOf(failure.code));
@@ -88,6 +87,10 @@ export class Session {
     this.#stopped ??= why;
     this.#stop.abort();
   }
+}
+
+export function isAbort(error: unknown): boolean {
+  return hasCode(error, 'ABORTED') || (error instanceof Error && error.name === 'AbortError');
 }
 
 function failureOf(error: unknown): Failure {

@@ -1,10 +1,10 @@
 // The commands that change the state of units. All units are asked at once, so that they share scheduler calls.
 import { DcapiError, hasFailed, type Status, type WorkUnit } from '../../index.js';
 import { plural, shortId, stateWord } from '../output/text.js';
-import { needSelection, type Selectors, select } from '../select.js';
+import { namesUnits, needSelection, type Selectors, select, selectToWaitFor } from '../select.js';
 import type { Session } from '../session.js';
-import { settle } from '../settle.js';
 import { type ResourceOptions, resourcesOf } from '../values.js';
+import { waitAndReport } from '../wait-and-report.js';
 
 export interface ChangeOptions extends Selectors, ResourceOptions {
   force?: boolean;
@@ -24,7 +24,10 @@ const CHANGES = {
   cancel: {
     done: 'Cancelled',
     suits: ({ state }) => state !== 'finished' && state !== 'aborted',
-    act: (unit, _status, _options, signal) => unit.cancel({ signal }),
+    async act(unit, { state }, { key }, signal) {
+      if (key === undefined || state !== 'finished') return unit.cancel({ signal });
+      throw new DcapiError('WRONG_STATE', 'This unit has finished, so it cannot be cancelled.');
+    },
     achieved: ({ state }) => state === 'aborted',
   },
   suspend: {
@@ -69,9 +72,9 @@ export async function change(verb: Verb, session: Session, names: string[], opti
   const { out, signal } = session;
   const { done, suits, act, achieved }: Change = CHANGES[verb];
   needSelection(verb, names, options);
-  const selected = (await select(session, names, options)).filter(
-    ({ status }) => names.length > 0 || suits(status, options),
-  );
+  const named = namesUnits(names, options);
+  const found = await (options.wait ? selectToWaitFor : select)(session, names, options);
+  const selected = found.filter(({ status }) => named || suits(status, options));
   const changed: WorkUnit[] = [];
   let left = selected.length;
   const advice =
@@ -93,12 +96,12 @@ export async function change(verb: Verb, session: Session, names: string[], opti
   clearTimeout(timer);
   if (changed.length > 0) out.say(`${done} ${plural(changed.length, 'unit')}.`);
   else if (selected.length === 0 && names.length === 0) out.say(`There is no unit to ${verb}.`);
-  if (verb === 'retry' && names.length === 0 && !options.state && !out.json) {
-    const { held } = await (await session.master()).counts({ tag: options.tag, key: options.key });
+  if (verb === 'retry' && !named && !options.state && !out.json) {
+    const { held } = await (await session.master()).counts({ tag: options.tag });
     if (held > 0)
       out.say(
         `That leaves ${plural(held, 'held unit')}. Use \`dcapi release\`, or to start anew: dcapi retry --state held`,
       );
   }
-  if (options.wait && changed.length > 0) await settle(session, changed);
+  if (options.wait && changed.length > 0) await waitAndReport(session, changed);
 }

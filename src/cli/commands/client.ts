@@ -1,14 +1,17 @@
 // `dcapi client`: the job's side, for shell scripts. Its arguments are all text; none is an option.
 import { Client, DcapiError, type LogLevel } from '../../client/index.js';
 import { messageOf } from '../../errors.js';
+import { reportWriteErrors } from '../output/write-errors.js';
 
 const NOTHING = 1;
 const BAD = 2;
 const SUSPEND = 3;
 
 function print(text: string | undefined): number {
-  if (text !== undefined) process.stdout.write(`${text}\n`);
-  return text === undefined ? NOTHING : 0;
+  if (text === undefined) return NOTHING;
+  reportWriteErrors(BAD);
+  process.stdout.write(`${text}\n`);
+  return 0;
 }
 
 type Action = (client: Client, first: string, second: string) => unknown;

@@ -1,6 +1,6 @@
 import type { UnitEvent } from '../../index.js';
 import { safeLine } from '../output/text.js';
-import { filterOf, type Selectors, select } from '../select.js';
+import { filterOf, namesUnits, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 import { watchOptions } from './watch.js';
 
@@ -27,7 +27,7 @@ async function eventsFor(
     const watching = await watchOptions(session, names, options);
     return watching ? master.watchEvents(watching) : [];
   }
-  if (names.length === 0) return master.pending({ ...filterOf(options), signal: session.signal });
+  if (!namesUnits(names, options)) return master.pending({ ...filterOf(options), signal: session.signal });
   return (await Promise.all((await select(session, names, options)).map(({ unit }) => unit.pending()))).flat();
 }
 

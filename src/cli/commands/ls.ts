@@ -1,16 +1,15 @@
 import { countStatuses, type Status } from '../../index.js';
 import { layOut } from '../output/table.js';
 import { labelOf, noteOf, safeLine, since, stateWord, summaryOf } from '../output/text.js';
-import { filterOf, type Selectors, select } from '../select.js';
+import { filterOf, namesUnits, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
 export async function ls(session: Session, names: string[], options: Selectors & { quiet?: boolean }): Promise<void> {
   const { out } = session;
   const master = await session.master();
-  const statuses =
-    names.length > 0
-      ? (await select(session, names, options)).map(({ status }) => status)
-      : await master.statuses(filterOf(options));
+  const statuses = namesUnits(names, options)
+    ? (await select(session, names, options)).map(({ status }) => status)
+    : await master.statuses(filterOf(options));
   if (out.json || options.quiet) {
     for (const status of statuses) {
       out.status(status);

@@ -1,6 +1,7 @@
+import { badUsage } from '../exit.js';
 import { passOn } from '../pass-on.js';
 import type { Session } from '../session.js';
-import { settle } from '../settle.js';
+import { waitAndReport } from '../wait-and-report.js';
 import { type SubmitOptions, start } from './submit.js';
 
 export async function run(
@@ -9,13 +10,18 @@ export async function run(
   options: SubmitOptions & { collect?: string },
 ): Promise<void> {
   const started = await start(session, command, options);
-  if (!started) return;
+  if (!started) {
+    if (options.collect !== undefined && !options.dryRun)
+      (await import('../collect/collect.js')).warnNotUpdated(session, options.collect);
+    return;
+  }
+  if (started.units.length === 0) badUsage('There is nothing to run: no spec was given.');
   const [unit, ...others] = started.units;
   const single = others.length === 0 && options.each === undefined && !session.out.json ? unit : undefined;
   const from = Math.max(1, (await single?.status())?.attempt ?? 0);
   // Attempts that fail and are retried may have come and gone by now.
   const first = single && !started.keyed ? 1 : from;
-  await settle(session, started.units, {
+  await waitAndReport(session, started.units, {
     collect: options.collect,
     repeatable: started.keyed,
     passOn: single && (() => passOn(session, single, { from: first, streams: ['stdout', 'stderr'], until: 'settled' })),

@@ -1,6 +1,6 @@
 import type { WatchOptions } from '../../index.js';
 import { labelOf, noteOf, safeLine, shortId, stateWord } from '../output/text.js';
-import { filterOf, type Selectors, select } from '../select.js';
+import { checkKey, filterOf, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
 /** Undefined if names were given and none was found. */
@@ -9,6 +9,7 @@ export async function watchOptions(
   names: string[],
   selectors: Selectors,
 ): Promise<WatchOptions | undefined> {
+  await checkKey(session, selectors);
   const units = names.length > 0 ? (await select(session, names, {})).map(({ unit }) => unit) : undefined;
   session.endWithReader();
   return units?.length === 0 ? undefined : { ...filterOf(selectors), units, signal: session.signal };

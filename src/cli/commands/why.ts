@@ -3,7 +3,7 @@ import { hasFailed, type Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
 import { askScheduler, type Explanation, explain } from '../explanation.js';
 import { labelOf, plural, safeLine, shellWord, shortId } from '../output/text.js';
-import { type Selected, type Selectors, select } from '../select.js';
+import { namesUnits, type Selected, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
 // Each costs a few calls to the scheduler and the collector.
@@ -15,9 +15,7 @@ export async function why(session: Session, names: string[], options: Selectors)
   const all = await select(session, names, options);
   const selected = all.filter(
     ({ status }) =>
-      names.length > 0 ||
-      options.key !== undefined ||
-      !(status.result?.ok || (status.phase === 'executing' && !status.reason)),
+      namesUnits(names, options) || !(status.result?.ok || (status.phase === 'executing' && !status.reason)),
   );
   const explained: { status: Status; why: Explanation }[] = [];
   let asked = 0;

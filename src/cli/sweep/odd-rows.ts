@@ -1,10 +1,15 @@
 // Rows of a spreadsheet that are probably not work. Running one would be wrong, and so would dropping it on a guess.
 import { badUsage } from '../exit.js';
+import { forEachAbortable } from './abortable-loop.js';
 import type { Row, Table } from './table.js';
 
-export function checkRows({ source, columns, rows }: Table, separator: string): void {
+export async function checkRows(
+  { source, columns, rows }: Table,
+  separator: string,
+  signal?: AbortSignal,
+): Promise<void> {
   const refuse = ({ line }: Row, why: string): never => badUsage(`${source}:${line}: this row ${why}.`);
-  for (const row of rows) {
+  await forEachAbortable(rows, signal, (row) => {
     const { cells } = row;
     if (cells.slice(columns.length).some((cell) => cell?.trim())) {
       refuse(
@@ -14,7 +19,7 @@ export function checkRows({ source, columns, rows }: Table, separator: string): 
     }
     if (columns.length > 1 && columns.every((name, index) => cells[index]?.trim() === name))
       refuse(row, 'repeats the header. Delete it');
-  }
+  });
   const [first, last] = [rows[0], rows.at(-1)];
   if (!first || !last || rows.length < 3) return;
   if (isUnits(first, rows.slice(1)))

@@ -1,7 +1,7 @@
 // Waits for units and tells how they ended: the second half of `run`, `wait` and `--wait`.
 import { hasCode } from '../errors.js';
 import { countStatuses, hasFailed, isSettled, type Status, type WorkUnit } from '../index.js';
-import { collect } from './collect.js';
+import { paced, throwIfAborted } from '../support/time.js';
 import { Exit } from './exit.js';
 import { labelOf, safeLine, sentence, shellWord, shortId, stateWord, summaryOf } from './output/text.js';
 import { reportProgress } from './progress.js';
@@ -10,7 +10,7 @@ import type { Session } from './session.js';
 
 const TROUBLES_LISTED = 10;
 
-export interface SettleOptions {
+export interface WaitOptions {
   collect?: string | undefined;
   /** Passes on a single unit's output while it runs, and resolves when the unit is settled. */
   passOn?: (() => Promise<void>) | undefined;
@@ -18,7 +18,7 @@ export interface SettleOptions {
   repeatable?: boolean;
 }
 
-export async function settle(session: Session, units: WorkUnit[], options: SettleOptions = {}): Promise<void> {
+export async function waitAndReport(session: Session, units: WorkUnit[], options: WaitOptions = {}): Promise<void> {
   const { out } = session;
   const done = new AbortController();
   const progress = reportProgress(out, await session.master(), units, done.signal);
@@ -30,13 +30,11 @@ export async function settle(session: Session, units: WorkUnit[], options: Settl
     done.abort();
     await progress;
     if (!session.signal.aborted) throw error;
-    if (out.json)
-      for (const unit of units)
-        await unit.status().then(
-          (status) => out.status(status),
-          () => {},
-        );
+    const current = out.json || options.collect !== undefined ? await currentStatuses(units) : [];
+    if (out.json) for (const { status } of current) out.status(status);
     session.report(error);
+    // After an abort this copies nothing, and only removes what earlier versions of these rows left.
+    await collectIfAsked(session, current, options.collect);
     return out.say(howToReturn(units, options.repeatable ?? false));
   }
   done.abort();
@@ -48,10 +46,26 @@ export async function settle(session: Session, units: WorkUnit[], options: Settl
   for (const status of troubled.slice(0, TROUBLES_LISTED)) out.say(troubleOf(status, !options.passOn));
   if (troubled.length > TROUBLES_LISTED) out.say(`… and ${troubled.length - TROUBLES_LISTED} more.`);
   if (!options.passOn) out.say(`${summaryOf(countStatuses(statuses))}.`);
-  if (options.collect !== undefined) await collect(session, settled, options.collect);
+  await collectIfAsked(session, settled, options.collect);
   if (troubled.length > 0) out.say(`For causes and what to do: dcapi why ${shortSelector(troubled) ?? ''}`.trim());
   for (const status of troubled)
     session.exit(hasFailed(status) || status.state === 'unknown' ? Exit.failed : Exit.stopped);
+  // An abort cuts collecting short.
+  if (options.collect !== undefined) throwIfAborted(session.signal);
+}
+
+async function collectIfAsked(session: Session, units: Selected[], dir: string | undefined): Promise<void> {
+  if (dir !== undefined) await (await import('./collect/collect.js')).collect(session, units, dir);
+}
+
+/** Leaves out the units that cannot be read. */
+async function currentStatuses(units: WorkUnit[]): Promise<Selected[]> {
+  const current: Selected[] = [];
+  await paced(units, async (unit) => {
+    const status = await unit.status().catch(() => undefined);
+    if (status) current.push({ unit, status });
+  });
+  return current;
 }
 
 /** A unit that was held or suspended may be on its way again by the time the last one is settled. */
