@@ -25,34 +25,52 @@ export function placesOf(folder: string | null, outputs: string[]): string[] {
 }
 
 export function planLayout(rows: ReadonlyMap<number, Row>, entries: ReadonlyMap<number, Entry>): Layout {
-  const others = [...entries].filter(([id]) => !rows.has(id));
-  const wanted = new NameIndex<number>();
-  for (const [id, { outputs }] of rows) wanted.add(id, outputs);
-  const clashes = (id: number, names: string[]): boolean => wanted.rivalOf(id, names) !== undefined;
   // Units that have not succeeded count too, so that a later collect puts files in the same places.
-  const needsFolders =
-    clashes(-1, [STATE_DIR]) ||
-    [...rows].some(([id, { outputs }]) => clashes(id, outputs)) ||
-    others.some(([id, { outputs, places }]) => clashes(id, outputs) || clashes(id, places)) ||
-    [...entries].some(([id, { folder }]) => folder !== null && clashes(id, [folder]));
-
-  const nameFolder = folderNamer(entries, needsFolders ? [] : [...rows.values()].flatMap(({ outputs }) => outputs));
-  const moves = others
-    .filter(([id, { folder, outputs }]) => folder === null && clashes(id, outputs))
+  const wanted = indexOutputs(rows);
+  const allInFolders = [...rows].some(([id, { outputs }]) => wanted.clashes(id, outputs));
+  const taken = takenNames(rows, entries);
+  const flat = new Map(
+    [...rows].filter(
+      ([id, row]) => !allInFolders && !taken.clashes(id, row.outputs) && !keepsFolder(entries.get(id), row),
+    ),
+  );
+  const nameFolder = folderNamer(
+    entries,
+    [...flat.values()].flatMap(({ outputs }) => outputs),
+  );
+  const moves = [...entries]
+    .filter(([id, { folder, outputs }]) => !rows.has(id) && folder === null && wanted.clashes(id, outputs))
     .map(([id, entry]) => ({ id, entry, folder: nameFolder(entry) }));
-  const placements = [...rows].map(([id, row]): Placement => {
-    const entry = entries.get(id);
-    if (entry?.folder && (needsFolders || keepsFolder(entry, row))) return { id, row, folder: entry.folder };
-    return { id, row, folder: needsFolders ? nameFolder(row) : null };
-  });
-  const inTheWay = needsFolders ? [] : [...rows.keys()].filter((id) => clashes(id, entries.get(id)?.places ?? []));
+  const placements = [...rows].map(([id, row]) => ({
+    id,
+    row,
+    folder: flat.has(id) ? null : (entries.get(id)?.folder ?? nameFolder(row)),
+  }));
+  const arriving = indexOutputs(flat);
+  const inTheWay = [...rows.keys()].filter((id) => arriving.clashes(id, entries.get(id)?.places ?? []));
   return { placements, moves, inTheWay };
 }
 
-/** A narrower selection must not move a row out of its folder. Renaming all its outputs may. */
-function keepsFolder({ outputs }: Entry, row: Row): boolean {
-  const earlier = new Set(outputs);
-  return earlier.size === 0 || !row.sources || row.outputs.some((name) => earlier.has(name));
+function indexOutputs(rows: ReadonlyMap<number, Row>): NameIndex<number> {
+  const index = new NameIndex<number>();
+  for (const [id, { outputs }] of rows) index.add(id, outputs);
+  return index;
+}
+
+/** The names that rule out the flat layout for an output: all folders, and the outputs of rows that are not selected. */
+function takenNames(rows: ReadonlyMap<number, Row>, entries: ReadonlyMap<number, Entry>): NameIndex<number> {
+  const taken = new NameIndex<number>();
+  taken.add(-1, [STATE_DIR]);
+  for (const [id, { folder, outputs, places }] of entries) {
+    if (folder !== null) taken.add(id, [folder]);
+    if (!rows.has(id)) taken.add(id, [...outputs, ...places]);
+  }
+  return taken;
+}
+
+/** A narrower selection must not move a unit out of its folder. */
+function keepsFolder(entry: Entry | undefined, { unit, sources }: Row): boolean {
+  return entry !== undefined && entry.folder !== null && (entry.unit === unit || !sources);
 }
 
 /** The function hands out each name once, and none that an entry or one of `reserved` uses. */

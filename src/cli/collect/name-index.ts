@@ -18,6 +18,10 @@ export class NameIndex<Owner> {
     }
   }
 
+  clashes(self: Owner, names: string[]): boolean {
+    return this.rivalOf(self, names) !== undefined;
+  }
+
   /** An owner other than `self` of a path that clashes with one of these. */
   rivalOf(self: Owner | undefined, names: string[]): Owner | undefined {
     for (const name of names.map(fold)) {

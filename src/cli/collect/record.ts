@@ -49,9 +49,11 @@ export class CollectRecord {
   readonly entries = new Map<number, Entry>();
   /** Begun and not finished, as after a kill. */
   pending: Swap | undefined;
+  readonly #temporary: string;
   #fd: number | undefined;
 
   constructor(private readonly file: string) {
+    this.#temporary = `${file}.new`;
     // What follows the last line feed is nothing, or a write that was cut short.
     const lines = (readText(file) ?? '').split('\n').slice(0, -1);
     for (const [index, text] of lines.entries()) this.#apply(this.#parse(text, index + 1));
@@ -67,9 +69,11 @@ export class CollectRecord {
   }
 
   close(): void {
-    if (this.#fd === undefined) return;
-    fs.closeSync(this.#fd);
-    this.#compact();
+    if (this.#fd === undefined) unlink(this.#temporary);
+    else {
+      fs.closeSync(this.#fd);
+      this.#compact();
+    }
   }
 
   #append(line: Line): void {
@@ -92,9 +96,8 @@ export class CollectRecord {
   #compact(): void {
     const lines: Line[] = [...this.entries].map(([id, entry]) => ({ id, entry }));
     if (this.pending) lines.push({ swap: this.pending });
-    const temporary = `${this.file}.new`;
-    unlink(temporary);
-    replaceFile(this.file, lines.map((line) => `${JSON.stringify(line)}\n`).join(''), temporary);
+    unlink(this.#temporary);
+    replaceFile(this.file, lines.map((line) => `${JSON.stringify(line)}\n`).join(''), this.#temporary);
   }
 
   #parse(text: string, number: number): Line {

@@ -6,7 +6,7 @@ import { CollectRecord, type Entry, type Swap } from './record.js';
 import { Stager } from './stage.js';
 import { discardOld, exchange } from './swap.js';
 
-export type Owner = Pick<Entry, 'row' | 'unit' | 'run' | 'tag' | 'label' | 'command'>;
+export type Owner = Pick<Entry, 'row' | 'unit' | 'run' | 'tag' | 'label' | 'command' | 'outputs'>;
 
 export class ResultsFolder {
   /** Whether files that dcapi did not put there had to be set aside. */
@@ -30,8 +30,11 @@ export class ResultsFolder {
   recover(): void {
     if (this.#record.pending) this.#finish(this.#record.pending);
     this.#emptyWorkDir();
-    for (const [id, { places }] of this.entries)
-      if (places.length > 0 && !places.some((place) => this.has(place))) this.#record.set(id, null);
+    const filled = [...this.entries].filter(([, { places }]) => places.length > 0);
+    const gone = filled.filter(([, { places }]) => !places.some((place) => this.has(place)));
+    // Once the user has emptied the folder, the names that were only reserved are free again too.
+    const isEmptied = gone.length > 0 && gone.length === filled.length;
+    for (const [id] of isEmptied ? [...this.entries] : gone) this.#record.set(id, null);
   }
 
   has(name: string): boolean {
@@ -68,7 +71,7 @@ export class ResultsFolder {
     await this.put(id, owner, folder, sources, new Stager(this.paths, signal, (name) => ours.has(name)));
   }
 
-  /** Removes a row's files, and whatever is at `unrecorded`. The name of its folder stays reserved. */
+  /** Removes a row's files, and whatever is at `unrecorded`. Its folder and its outputs' names stay reserved. */
   clear(id: number, owner: Owner, folder: string | null, unrecorded: string[] = []): void {
     this.#swap(id, { ...entryOf(owner, folder), run: null }, unrecorded);
   }
@@ -110,6 +113,6 @@ export class ResultsFolder {
   }
 }
 
-function entryOf({ row, unit, run, tag, label, command }: Owner, folder: string | null): Entry {
-  return { row, unit, run, tag, label, command, collectedAt: Date.now(), folder, outputs: [], places: [], files: [] };
+function entryOf({ row, unit, run, tag, label, command, outputs }: Owner, folder: string | null): Entry {
+  return { row, unit, run, tag, label, command, collectedAt: Date.now(), folder, outputs, places: [], files: [] };
 }

@@ -60,7 +60,8 @@ export class Stager {
         await this.#copy(join(source, child), join(target, child), join(name, child), [...parents, real]);
       fs.chmodSync(to, stats.mode);
     } else if (!stats.isFile()) refuse(name, `is a ${stats.isFIFO() ? 'FIFO' : 'socket or device'}, not a file`);
-    else if (stats.size <= PIECE) fs.copyFileSync(from, to);
+    // Without this flag Node truncates the new file, which makes ext4 write it to disk at once.
+    else if (stats.size <= PIECE) fs.copyFileSync(from, to, fs.constants.COPYFILE_EXCL);
     else {
       const reader = fs.createReadStream(from, { highWaterMark: PIECE });
       await pipeline(reader, fs.createWriteStream(to, { mode: 0o600 }), { signal: this.signal });

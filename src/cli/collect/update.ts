@@ -82,7 +82,7 @@ export class Update {
       // It has the row's name and the row's outputs, so it was collected without a record.
       results.clear(id, row, folder, [folder]);
       this.#tally.removed.push([folder]);
-    }
+    } else if (!entry && !row.sources) results.clear(id, row, folder);
   }
 
   /** A failure of one row is reported, and does not stop the others. */
