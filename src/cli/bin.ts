@@ -5,7 +5,7 @@ async function run(args: string[]): Promise<number> {
   return (await import('./program.js')).main(args);
 }
 
-// So that a wait that nothing could ever end does not pass for success.
+// If the event loop runs empty while the command is still waiting, Node must not exit with 0.
 process.exitCode = 1;
 void run(process.argv.slice(2)).then((code) => {
   process.exitCode = code;

@@ -13,7 +13,7 @@ export interface CommandDefinition {
   load(): Promise<Action>;
 }
 
-const COLLECT = ['--collect <dir>', 'copy the outputs of the units that succeed there'] as const;
+const COLLECT = ['--collect <dir>', 'copy the outputs of successful units to this folder'] as const;
 const WAIT = ['--wait', 'wait for the units, as `dcapi wait` does'] as const;
 
 function oneUnit(command: Command): Command {
@@ -34,7 +34,7 @@ function change(
   };
 }
 
-/** By the heading that they have in the help. */
+/** Grouped by their heading in the help. */
 export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
   'Running:': {
     run: {
@@ -50,13 +50,13 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       load: async () => (await import('./commands/submit.js')).submit,
     },
     wait: {
-      summary: 'wait until units are settled; by default all',
+      summary: 'wait until units end or are held; by default all',
       example: '--tag night --collect results',
       options: (command) => selectors(command).option(...COLLECT),
       load: async () => (await import('./commands/wait.js')).wait,
     },
   },
-  'Looking:': {
+  'Inspecting:': {
     ls: {
       summary: 'list units',
       example: '--state held,suspended',
@@ -64,7 +64,7 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       load: async () => (await import('./commands/ls.js')).ls,
     },
     show: {
-      summary: "tell one unit's story",
+      summary: "show one unit's details and attempts",
       example: '3f2a',
       options: oneUnit,
       load: async () => (await import('./commands/show.js')).show,
@@ -80,7 +80,7 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       example: '--follow 3f2a',
       options: (command) =>
         oneUnit(command)
-          .option('-f, --follow', 'go on until the unit has ended')
+          .option('-f, --follow', 'keep printing until the unit has ended')
           .option('--attempt <n>', 'only this attempt')
           .option('--stdout', 'only stdout')
           .option('--stderr', 'only stderr'),
@@ -104,12 +104,12 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
     suspend: change('suspend', 'ask units to checkpoint and stop', '--all --timeout 5min', (command) =>
       command.option('--force', 'evict them, losing the work since the last checkpoint'),
     ),
-    resume: change('resume', 'let suspended units go on', '--all --wait', (command) => command.option(...WAIT)),
+    resume: change('resume', 'continue suspended units', '--all --wait', (command) => command.option(...WAIT)),
     hold: change('hold', 'keep jobs in the queue, but not running', '3f2a'),
-    release: change('release', 'let held jobs go on', '--state held --memory 4GB', (command) =>
+    release: change('release', 'let held jobs run again', '--state held --memory 4GB', (command) =>
       resources(command).option(...WAIT),
     ),
-    retry: change('retry', 'start failed units anew, with fresh copies of their files', '--failed --wait', (command) =>
+    retry: change('retry', 'run failed units again, with fresh copies of their files', '--failed --wait', (command) =>
       command.option(...WAIT),
     ),
     rm: {
@@ -118,7 +118,7 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       options: (command) =>
         selectors(command)
           .option('--older-than <time>', 'only those unchanged for this long')
-          .option('-f, --force', 'also live units and unacknowledged results'),
+          .option('-f, --force', 'also running units and unacknowledged results'),
       load: async () => (await import('./commands/rm.js')).rm,
     },
   },
@@ -132,7 +132,7 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
     events: {
       summary: 'list the events that nobody has acknowledged',
       example: '--json --follow',
-      options: (command) => selectors(command).option('-f, --follow', 'go on with each new one'),
+      options: (command) => selectors(command).option('-f, --follow', 'keep printing new events'),
       load: async () => (await import('./commands/events.js')).events,
     },
     ack: {

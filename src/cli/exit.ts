@@ -2,7 +2,7 @@ import { DcapiError, type ErrorCode } from '../errors.js';
 
 export const Exit = { done: 0, failed: 1, usage: 2, stopped: 3, timeout: 4, unreachable: 5, interrupted: 130 } as const;
 
-// When several apply, the first of these tells the caller most.
+// When several apply, the earliest in this list wins.
 const PRECEDENCE: number[] = [
   Exit.interrupted,
   Exit.unreachable,

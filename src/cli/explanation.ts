@@ -16,57 +16,63 @@ export async function askScheduler(unit: WorkUnit, signal: AbortSignal): Promise
   const obstacle = await unit.explain({ signal });
   if (!obstacle) return explain(await unit.status());
   const advice: Advice = (units) =>
-    `To ask for less: dcapi hold ${units}, then dcapi release ${units} with --memory, --cpus or --disk. To give up: dcapi cancel ${units}`;
+    `To ask for less, run \`dcapi hold ${units}\` and then \`dcapi release ${units}\` with --memory, --cpus or --disk. To give up, run \`dcapi cancel ${units}\`.`;
   return { ...obstacle, advice: obstacle.hopeless ? advice : undefined };
 }
 
 export function explain(status: Status): Explanation {
-  const said = (text: string, advice?: Advice): Explanation => ({ text, advice, hopeless: false });
+  const because = (text: string, advice?: Advice): Explanation => ({ text, advice, hopeless: false });
   const { hold, state } = status;
   const reason = status.reason && sentence(status.reason);
   if (hold)
-    return said(`Held by ${hold.byUser ? 'a person' : 'the system'} (code ${hold.code}). ${reason}`, holdAdvice(hold));
+    return because(
+      `Held by ${hold.byUser ? 'a person' : 'the system'} (code ${hold.code}). ${reason}`,
+      holdAdvice(hold),
+    );
   if (hasFailed(status))
-    return said(`${state === 'aborted' ? 'Aborted' : 'Failed'}. ${reason}`, command('Mend the cause, then', 'retry'));
+    return because(`${state === 'aborted' ? 'Aborted' : 'Failed'}. ${reason}`, thenRun('Fix the cause', 'retry'));
   switch (status.phase ?? state) {
     case 'ready':
-      return said('Created, but not submitted.', command('To start it', 'retry'));
+      return because('Created, but not submitted.', runTo('retry', 'start it'));
     case 'submitting':
       return reason
-        ? said(reason, command('To be that process', 'wait'))
-        : said('A process is submitting it, and tries again if the scheduler does not answer.');
+        ? because(reason, runTo('wait', 'submit it'))
+        : because('A process is submitting it, and tries again if the scheduler does not answer.');
     case 'queued':
-      return said(reason || 'Queued for a slot.');
+      return because(reason || 'Queued for a slot.');
     case 'executing':
-      return said(reason || 'Executing: nothing is in its way.', command('To see its output', 'logs --follow'));
+      return because(reason || 'Executing normally.', runTo('logs --follow', 'see its output'));
     case 'suspending':
-      return said(
+      return because(
         'Asked to suspend, but its program has not answered yet.',
-        command('To evict it, losing the work since its last checkpoint', 'suspend --force'),
+        runTo('suspend --force', 'evict it, which loses the work since its last checkpoint'),
       );
     case 'suspended':
-      return said('Suspended.', command('To go on', 'resume'));
+      return because('Suspended.', runTo('resume', 'continue'));
     case 'unknown':
-      return said(
-        `Damaged. ${reason}`,
-        command(`Rescue what you need from ${nearPath(status.dir)}, then`, 'rm --force'),
-      );
+      return because(`Damaged. ${reason}`, thenRun(`Copy what you need from ${nearPath(status.dir)}`, 'rm --force'));
     default:
-      return said('It has succeeded.');
+      return because('It has succeeded.');
   }
 }
 
-function command(purpose: string, words: string): Advice {
-  return (units) => `${purpose}: dcapi ${words} ${units}`;
+/** For example, "Run `dcapi wait 3f2a` to submit it." */
+function runTo(words: string, purpose: string): Advice {
+  return (units) => `Run \`dcapi ${words} ${units}\` to ${purpose}.`;
+}
+
+/** For example, "Fix the cause, then run `dcapi retry 3f2a`." */
+function thenRun(firstStep: string, words: string): Advice {
+  return (units) => `${firstStep}, then run \`dcapi ${words} ${units}\`.`;
 }
 
 // The codes are HTCondor's HoldReasonCode.
 function holdAdvice({ code, reason, byUser }: Hold): Advice {
-  if (byUser) return command('To let it go on', 'release');
-  if (code === 34 || /memory/i.test(reason)) return command('Ask for more memory, as in', 'release --memory 4GB');
-  if (/disk/i.test(reason)) return command('Ask for more disk, as in', 'release --disk 20GB');
-  if (code === 6) return command('Its program could not be started. Check its path and its #! line, then', 'retry');
-  if (code === 12 || code === 13) return command('A file could not be transferred. Mend that, then', 'release');
+  if (byUser) return runTo('release', 'let it continue');
+  if (code === 34 || /memory/i.test(reason)) return runTo('release --memory 4GB', 'ask for more memory, here 4 GB');
+  if (/disk/i.test(reason)) return runTo('release --disk 20GB', 'ask for more disk, here 20 GB');
+  if (code === 6) return thenRun('Its program could not be started. Check its path and its #! line', 'retry');
+  if (code === 12 || code === 13) return thenRun('A file could not be transferred. Fix that', 'release');
   return (units) =>
-    `Mend the cause. Then go on with the same files (dcapi release ${units}), or start anew with fresh copies (dcapi retry ${units}).`;
+    `Fix the cause. Then run \`dcapi release ${units}\` to continue with the same files, or \`dcapi retry ${units}\` to start again with fresh copies.`;
 }

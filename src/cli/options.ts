@@ -17,11 +17,11 @@ export function refuseRepeats(command: Command, seen: Set<string>): void {
 
 export function common(command: Command): Command {
   return command
-    .optionsGroup('Everywhere:')
+    .optionsGroup('Common options:')
     .option('--config <file>', 'default: $DCAPI_CONFIG, ./dcapi.conf, ./dc-api.conf')
     .option('--backend <name>', 'condor or local, whatever the config says')
     .option('--json', 'print one JSON object a line')
-    .option('--timeout <time>', 'stop waiting, with exit code 4; jobs run on')
+    .option('--timeout <time>', 'stop waiting, with exit code 4; jobs keep running')
     .helpOption('-h, --help', 'show this');
 }
 
@@ -55,7 +55,7 @@ export function specOptions(command: Command): Command {
     .option('--link <[name=]path>', 'link to a large input, without a copy', repeated)
     .option('--out <name>', 'a file or directory that the job must write', repeated)
     .option('--stdin <path>', "a file for the job's standard input")
-    .option('--env <name[=value]>', 'a variable; jobs get only PATH and HOME unasked', repeated)
+    .option('--env <name[=value]>', 'a variable; by default jobs get only PATH and HOME', repeated)
     .option('--tag <tag>', 'a label to select units by')
     .option('--key <key>', 'the same key again gives the same unit')
     .option('--client <name>', "run a [Client-name] group's program on the ARGs");

@@ -1,4 +1,4 @@
-// Keeps people informed while a command waits for units.
+// Prints progress and warnings while a command waits for units.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Counts, countStatuses, isSettled, type Master, type Status, type WorkUnit } from '../index.js';
 import type { Output } from './output/output.js';
@@ -32,7 +32,7 @@ export async function reportProgress(
   await Promise.allSettled([
     follow(),
     counting && showCounts(out, statuses, units.length, signal),
-    warnOfHopeless(out, units, statuses, signal),
+    warnOfUnmatchable(out, units, statuses, signal),
   ]);
   out.endProgress();
 }
@@ -75,7 +75,7 @@ function countsLine({ ok, total, failed, executing, suspending, queued, submitti
   ].join(', ');
 }
 
-async function warnOfHopeless(
+async function warnOfUnmatchable(
   out: Output,
   units: WorkUnit[],
   statuses: Map<string, Status>,
@@ -88,7 +88,7 @@ async function warnOfHopeless(
   let idle = false;
   for (;;) {
     await sleep(FIRST_CHECK_MS, undefined, { signal });
-    // When the last job that could run has ended, those that are left are suspect.
+    // When the last job that could run has ended, the jobs still queued may match no slot.
     const wasIdle: boolean = idle;
     idle = ![...statuses.values()].some(({ phase }) => phase === 'executing');
     if (Date.now() < dueAt && !(idle && !wasIdle)) continue;
@@ -100,7 +100,7 @@ async function warnOfHopeless(
       if (!obstacle?.hopeless || said.has(obstacle.text)) continue;
       said.add(obstacle.text);
       out.warn(
-        `${shortId(unit)}: ${obstacle.text} Still waiting, in case the pool changes. To give up: dcapi cancel ${shortId(unit)}`,
+        `${shortId(unit)}: ${obstacle.text} Still waiting, in case the pool changes. Run \`dcapi cancel ${shortId(unit)}\` to give up.`,
       );
     }
     pause = Math.min(pause * 2, LONGEST_CHECK_MS);

@@ -13,7 +13,7 @@ export interface CommonOptions {
 }
 
 export class Session {
-  /** Only ever gets worse. */
+  /** The worst code so far. */
   exitCode: number = Exit.done;
   readonly #stop = new AbortController();
   #stopped: Failure | 'closed pipe' | undefined;
@@ -80,7 +80,10 @@ export class Session {
     if (timeout === undefined) return;
     const ms = seconds('timeout', timeout) * 1000;
     if (ms < 2 ** 31)
-      setTimeout(() => this.#abort({ code: 'TIMEOUT', message: `Gave up at --timeout ${timeout}.` }), ms).unref();
+      setTimeout(
+        () => this.#abort({ code: 'TIMEOUT', message: `Stopped because --timeout ${timeout} has passed.` }),
+        ms,
+      ).unref();
   }
 
   #abort(why: Failure | 'closed pipe'): void {

@@ -1,4 +1,4 @@
-// Waits for units and tells how they ended: the second half of `run`, `wait` and `--wait`.
+// Waits for units and reports how they ended: the second half of `run`, `wait` and `--wait`.
 import { hasCode } from '../errors.js';
 import { countStatuses, hasFailed, isSettled, type Status, type WorkUnit } from '../index.js';
 import { paced, throwIfAborted } from '../support/time.js';
@@ -8,12 +8,12 @@ import { reportProgress } from './progress.js';
 import type { Selected } from './select.js';
 import type { Session } from './session.js';
 
-const TROUBLES_LISTED = 10;
+const FAILURES_LISTED = 10;
 
 export interface WaitOptions {
   collect?: string | undefined;
-  /** Passes on a single unit's output while it runs, and resolves when the unit is settled. */
-  passOn?: (() => Promise<void>) | undefined;
+  /** Prints a single unit's output while it runs, and resolves when the unit is settled. */
+  streamOutput?: (() => Promise<void>) | undefined;
   /** Whether the same command again would find the same units. */
   repeatable?: boolean;
 }
@@ -24,7 +24,7 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   const progress = reportProgress(out, await session.master(), units, done.signal);
   let settled: Selected[];
   try {
-    await options.passOn?.();
+    await options.streamOutput?.();
     settled = await allSettled(session, units);
   } catch (error) {
     done.abort();
@@ -41,14 +41,15 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   await progress;
 
   const statuses = settled.map(({ status }) => status);
-  if (out.json || !(options.passOn || process.stdout.isTTY)) for (const status of statuses) out.status(status);
-  const troubled = statuses.filter(({ result }) => !result?.ok);
-  for (const status of troubled.slice(0, TROUBLES_LISTED)) out.say(troubleOf(status, !options.passOn));
-  if (troubled.length > TROUBLES_LISTED) out.say(`… and ${troubled.length - TROUBLES_LISTED} more.`);
-  if (!options.passOn) out.say(`${summaryOf(countStatuses(statuses))}.`);
+  if (out.json || !(options.streamOutput || process.stdout.isTTY)) for (const status of statuses) out.status(status);
+  const unsuccessful = statuses.filter(({ result }) => !result?.ok);
+  for (const status of unsuccessful.slice(0, FAILURES_LISTED)) out.say(describeFailure(status, !options.streamOutput));
+  if (unsuccessful.length > FAILURES_LISTED) out.say(`… and ${unsuccessful.length - FAILURES_LISTED} more.`);
+  if (!options.streamOutput) out.say(`${summaryOf(countStatuses(statuses))}.`);
   await collectIfAsked(session, settled, options.collect);
-  if (troubled.length > 0) out.say(`For causes and what to do: dcapi why ${shortSelector(troubled) ?? ''}`.trim());
-  for (const status of troubled)
+  if (unsuccessful.length > 0)
+    out.say(`Run \`${`dcapi why ${shortSelector(unsuccessful) ?? ''}`.trim()}\` to see the causes and what to do.`);
+  for (const status of unsuccessful)
     session.exit(hasFailed(status) || status.state === 'unknown' ? Exit.failed : Exit.stopped);
   // An abort cuts collecting short.
   if (options.collect !== undefined) throwIfAborted(session.signal);
@@ -68,7 +69,7 @@ async function currentStatuses(units: WorkUnit[]): Promise<Selected[]> {
   return current;
 }
 
-/** A unit that was held or suspended may be on its way again by the time the last one is settled. */
+/** A unit that was held or suspended may be running again by the time the last one is settled. */
 async function allSettled(session: Session, units: WorkUnit[]): Promise<Selected[]> {
   const left = new Set(units);
   const unlessGone = async (unit: WorkUnit, status: Promise<Status>): Promise<Selected[]> => {
@@ -90,11 +91,11 @@ async function allSettled(session: Session, units: WorkUnit[]): Promise<Selected
   }
 }
 
-function troubleOf(status: Status, withStderr: boolean): string {
-  const lastWords = withStderr ? status.result?.stderrTail?.trim().split('\n').at(-1) : undefined;
+function describeFailure(status: Status, withStderr: boolean): string {
+  const lastLine = withStderr ? status.result?.stderrTail?.trim().split('\n').at(-1) : undefined;
   const which = withStderr ? `${shortId(status)} (${safeLine(labelOf(status)).slice(0, 40)})` : shortId(status);
   const head = `${which} ${hasFailed(status) ? '' : 'is '}${stateWord(status)}${status.reason ? `: ${status.reason}` : ''}`;
-  return lastWords ? `${sentence(head)}\n  ${lastWords.slice(0, 200)}` : sentence(head);
+  return lastLine ? `${sentence(head)}\n  ${lastLine.slice(0, 200)}` : sentence(head);
 }
 
 /** The shortest way to name these units on a command line, if there is one. */
@@ -107,6 +108,6 @@ function shortSelector(units: (WorkUnit | Status)[]): string | undefined {
 function howToReturn(units: WorkUnit[], repeatable: boolean): string {
   const selector = shortSelector(units);
   const back = repeatable && units.length > 1 ? 'run the same command again' : `dcapi wait ${selector ?? ''}`;
-  const cancel = selector ?? '--all, which takes every unit here';
+  const cancel = selector ?? '--all, which cancels every unit here';
   return `${units.length === 1 ? 'The job is' : 'The jobs are'} still running.\n  To come back: ${back.trim()}\n  To cancel: dcapi cancel ${cancel}`;
 }

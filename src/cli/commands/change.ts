@@ -14,7 +14,7 @@ export interface ChangeOptions extends Selectors, ResourceOptions {
 interface Change {
   done: string;
   /** Of the units that a selector finds, those for which the command makes sense. A named unit is always asked. */
-  suits(status: Status, options: ChangeOptions): boolean;
+  appliesTo(status: Status, options: ChangeOptions): boolean;
   act(unit: WorkUnit, status: Status, options: ChangeOptions, signal: AbortSignal): Promise<Status>;
   /** False if the job ended by itself first. */
   achieved?(status: Status): boolean;
@@ -23,7 +23,7 @@ interface Change {
 const CHANGES = {
   cancel: {
     done: 'Cancelled',
-    suits: ({ state }) => state !== 'finished' && state !== 'aborted',
+    appliesTo: ({ state }) => state !== 'finished' && state !== 'aborted',
     async act(unit, { state }, { key }, signal) {
       if (key === undefined || state !== 'finished') return unit.cancel({ signal });
       throw new DcapiError('WRONG_STATE', 'This unit has finished, so it cannot be cancelled.');
@@ -32,7 +32,7 @@ const CHANGES = {
   },
   suspend: {
     done: 'Suspended',
-    suits: ({ state }) => state === 'running',
+    appliesTo: ({ state }) => state === 'running',
     async act(unit, status, { force }, signal) {
       if (status.state !== 'finished' && status.state !== 'aborted') return unit.suspend({ force, signal });
       throw new DcapiError('WRONG_STATE', `Only a running unit can be suspended, and this one is ${status.state}.`);
@@ -42,23 +42,23 @@ const CHANGES = {
   resume: {
     done: 'Resumed',
     // An earlier resume may have been killed halfway.
-    suits: ({ state, phase, attempt }) => state === 'suspended' || (phase === 'submitting' && attempt > 1),
+    appliesTo: ({ state, phase, attempt }) => state === 'suspended' || (phase === 'submitting' && attempt > 1),
     act: (unit, _status, _options, signal) => unit.resume({ signal }),
   },
   hold: {
     done: 'Held',
-    suits: ({ phase }) => phase === 'queued' || phase === 'executing',
+    appliesTo: ({ phase }) => phase === 'queued' || phase === 'executing',
     act: (unit, _status, _options, signal) => unit.hold({ signal }),
     achieved: ({ phase }) => phase === 'held',
   },
   release: {
     done: 'Released',
-    suits: ({ phase }) => phase === 'held',
+    appliesTo: ({ phase }) => phase === 'held',
     act: (unit, _status, options, signal) => unit.release({ resources: resourcesOf(options), signal }),
   },
   retry: {
     done: 'Started',
-    suits: (status, { state }) =>
+    appliesTo: (status, { state }) =>
       hasFailed(status) || (state !== undefined && (status.phase === 'held' || status.state === 'ready')),
     act: (unit, { state }, _options, signal) => (state === 'ready' ? unit.submit({ signal }) : unit.retry({ signal })),
   },
@@ -66,27 +66,29 @@ const CHANGES = {
 
 export type Verb = keyof typeof CHANGES;
 
-const PATIENCE_MS = 5000;
+const NOTICE_AFTER_MS = 5000;
 
 export async function change(verb: Verb, session: Session, names: string[], options: ChangeOptions): Promise<void> {
   const { out, signal } = session;
-  const { done, suits, act, achieved }: Change = CHANGES[verb];
+  const { done, appliesTo, act, achieved }: Change = CHANGES[verb];
   needSelection(verb, names, options);
   const named = namesUnits(names, options);
   const found = await (options.wait ? selectToWaitFor : select)(session, names, options);
-  const selected = found.filter(({ status }) => named || suits(status, options));
+  const selected = found.filter(({ status }) => named || appliesTo(status, options));
   const changed: WorkUnit[] = [];
   let left = selected.length;
   const advice =
-    verb === 'suspend' && !options.force ? ' A program stops only when it looks into its box; --force evicts it.' : '';
-  const timer = setTimeout(() => out.say(`Still waiting for ${plural(left, 'unit')}.${advice}`), PATIENCE_MS);
+    verb === 'suspend' && !options.force
+      ? ' A program stops only when it checks for the request; --force evicts it.'
+      : '';
+  const timer = setTimeout(() => out.say(`Still waiting for ${plural(left, 'unit')}.${advice}`), NOTICE_AFTER_MS);
   await Promise.all(
     selected.map(async ({ unit, status: before }) => {
       try {
         const status = await act(unit, before, options, signal);
         if (!options.wait) out.status(status);
         if (achieved?.(status) ?? true) changed.push(unit);
-        else out.say(`${shortId(unit)} had ended by then: ${stateWord(status)}.`);
+        else out.say(`${shortId(unit)} had already ended: ${stateWord(status)}.`);
       } catch (error) {
         session.report(error, unit);
       }
@@ -100,7 +102,7 @@ export async function change(verb: Verb, session: Session, names: string[], opti
     const { held } = await (await session.master()).counts({ tag: options.tag });
     if (held > 0)
       out.say(
-        `That leaves ${plural(held, 'held unit')}. Use \`dcapi release\`, or to start anew: dcapi retry --state held`,
+        `That leaves ${plural(held, 'held unit')}. Run \`dcapi release\` to continue, or \`dcapi retry --state held\` to start again.`,
       );
   }
   if (options.wait && changed.length > 0) await waitAndReport(session, changed);

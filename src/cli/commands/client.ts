@@ -1,4 +1,4 @@
-// `dcapi client`: the job's side, for shell scripts. Its arguments are all text; none is an option.
+// `dcapi client`: the job's side, for shell scripts. Its arguments are all plain text; none is an option.
 import { Client, DcapiError, type LogLevel } from '../../client/index.js';
 import { messageOf } from '../../errors.js';
 import { reportWriteErrors } from '../output/write-errors.js';

@@ -40,7 +40,7 @@ export async function doctor(session: Session, _: string[], { client }: { client
   report(
     'Directory',
     unknown > 0 ? 'warning' : 'ok',
-    `${master.dir} has ${plural(total, 'unit')}${unknown > 0 ? `, ${unknown} of them damaged: dcapi why --state unknown` : '.'}`,
+    `${master.dir} has ${plural(total, 'unit')}${unknown > 0 ? `, ${unknown} of them damaged. Run \`dcapi why --state unknown\` for details.` : '.'}`,
   );
   report(
     'Back end',
@@ -57,7 +57,7 @@ export async function doctor(session: Session, _: string[], { client }: { client
   report('Messages', answered ? 'ok' : 'warning', answered ? 'They travel both ways while a job runs.' : cutOff);
 }
 
-/** In an instance of its own, or a master at work in the real one would be handed the probe's result. */
+/** It uses an instance of its own, so that a master running in the real one does not receive the probe's result. */
 async function probe(
   session: Session,
   { backend, fileTransfer }: Setup,

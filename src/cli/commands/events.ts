@@ -12,7 +12,7 @@ export async function events(
   const { out } = session;
   for await (const event of await eventsFor(session, names, options)) {
     if (out.json) out.object(event);
-    else out.line(`${event.eventId}  ${event.type}  ${safeLine(gistOf(event))}`);
+    else out.line(`${event.eventId}  ${event.type}  ${safeLine(summarize(event))}`);
     await out.drained();
   }
 }
@@ -31,7 +31,7 @@ async function eventsFor(
   return (await Promise.all((await select(session, names, options)).map(({ unit }) => unit.pending()))).flat();
 }
 
-function gistOf(event: UnitEvent): string {
+function summarize(event: UnitEvent): string {
   switch (event.type) {
     case 'message':
       return event.text;

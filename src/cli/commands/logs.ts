@@ -1,9 +1,9 @@
 import { DcapiError } from '../../index.js';
 import { badUsage } from '../exit.js';
 import { plural } from '../output/text.js';
-import { passOn, type StreamName } from '../pass-on.js';
 import { selectOne } from '../select.js';
 import type { Session } from '../session.js';
+import { type StreamName, streamOutput } from '../stream-output.js';
 
 export interface LogsOptions {
   key?: string;
@@ -25,5 +25,5 @@ export async function logs(session: Session, [name]: string[], options: LogsOpti
   const streams = options.stdout || options.stderr ? both.filter((stream) => options[stream]) : both;
   session.endWithReader();
   if (only === undefined && attempt > 1) session.out.say('--- attempt 1 ---');
-  await passOn(session, unit, { from: only ?? 1, to: only, streams, until: options.follow ? 'ended' : 'now' });
+  await streamOutput(session, unit, { from: only ?? 1, to: only, streams, until: options.follow ? 'ended' : 'now' });
 }

@@ -1,6 +1,6 @@
 import { badUsage } from '../exit.js';
-import { passOn } from '../pass-on.js';
 import type { Session } from '../session.js';
+import { streamOutput } from '../stream-output.js';
 import { waitAndReport } from '../wait-and-report.js';
 import { type SubmitOptions, start } from './submit.js';
 
@@ -24,6 +24,7 @@ export async function run(
   await waitAndReport(session, started.units, {
     collect: options.collect,
     repeatable: started.keyed,
-    passOn: single && (() => passOn(session, single, { from: first, streams: ['stdout', 'stderr'], until: 'settled' })),
+    streamOutput:
+      single && (() => streamOutput(session, single, { from: first, streams: ['stdout', 'stderr'], until: 'settled' })),
   });
 }

@@ -1,4 +1,4 @@
-// Tells one unit's story.
+// Describes one unit and its attempts.
 import path from 'node:path';
 import type { AttemptDetails, Details, Status, Usage } from '../../index.js';
 import { Exit } from '../exit.js';
@@ -31,8 +31,8 @@ export async function show(session: Session, [name]: string[], options: { key?: 
   if (out.json) return out.object({ ...status, ...details });
   const paragraphs = [
     opening(status, details),
-    details.attempts.flatMap(attemptStory),
-    usageStory(status, details),
+    details.attempts.flatMap(describeAttempt),
+    describeUsage(status, details),
     files(status, details),
     status.warnings,
   ];
@@ -67,7 +67,7 @@ function opening(status: Status, { resources, retries, timeLimit }: Details): st
   ];
 }
 
-function attemptStory({
+function describeAttempt({
   number,
   cause,
   state,
@@ -95,7 +95,7 @@ function attemptStory({
   ];
 }
 
-function usageStory({ result }: Status, { attempts }: Details): string[] {
+function describeUsage({ result }: Status, { attempts }: Details): string[] {
   const sum = (field: keyof Omit<Usage, 'host'>): number =>
     attempts.reduce((total, { usage }) => total + (usage?.[field] ?? 0), 0);
   const peak = Math.max(0, ...attempts.map(({ usage }) => usage?.peakMemoryMb ?? 0));
@@ -115,7 +115,7 @@ function files({ dir, result }: Status, { inputs, outputs, attempts }: Details):
     `${names.slice(0, 20).join(', ')}${names.length > 20 ? ` and ${names.length - 20} more` : ''}`;
   const lists: [string, string[]][] = [
     ['Inputs', inputs.map(({ name }) => name)],
-    [result ? 'Outputs' : 'Outputs to come', result ? written : outputs],
+    [result ? 'Outputs' : 'Expected outputs', result ? written : outputs],
     ['Missing outputs', result?.missingOutputs ?? []],
     ['Logs', [last?.stdout, last?.stderr].flatMap((file) => (file ? [path.relative(dir, file)] : []))],
     [

@@ -1,4 +1,4 @@
-// The one way out for a command: JSON lines or text on standard output, and talk on standard error.
+// All output of a command. Unit names and JSON go to stdout. Progress and messages go to stderr.
 import { once } from 'node:events';
 import { styleText } from 'node:util';
 import type { Status } from '../../index.js';
@@ -55,12 +55,12 @@ export class Output {
     else this.line(safeLine(status.name));
   }
 
-  /** Sentences that are a command's answer. */
+  /** Prose that is the command's answer, on stdout. */
   tell(text: string): void {
     this.line(this.#fold(safe(text), process.stdout));
   }
 
-  /** Talk, which programs do not need. */
+  /** A message for people, on stderr. It is left out under `--json`. */
   say(text: string): void {
     if (!this.json) this.warn(text);
   }

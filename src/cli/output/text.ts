@@ -1,4 +1,4 @@
-// Words for people. All that comes from a job or a tag passes through `safe`.
+// Formats text for people. Anything that comes from a job or a tag must pass through `safe`.
 import path from 'node:path';
 import { type Counts, hasFailed, type Status } from '../../index.js';
 
@@ -41,12 +41,12 @@ export function rowOf({ meta }: { meta: unknown }): [string, string][] {
   return row && typeof row === 'object' ? Object.entries(row).map(([column, value]) => [column, String(value)]) : [];
 }
 
-/** The key, unless a sweep made it up. */
+/** The key, unless a sweep generated it. */
 export function chosenKey({ key }: Status): string | undefined {
   return key === null || /^[0-9a-f]{32}-\d+$/.test(key) ? undefined : key;
 }
 
-/** What tells this unit from its fellows. */
+/** A short description: the key, the row's values or the command. */
 export function labelOf(status: Status): string {
   const row = rowOf(status).map(([column, value]) => `${column}=${shellWord(value)}`);
   return chosenKey(status) ?? (row.join(' ') || commandOf(status));

@@ -1,4 +1,4 @@
-// Rows of a spreadsheet that are probably not work. Running one would be wrong, and so would dropping it on a guess.
+// Rows of a spreadsheet that are probably not meant to run. Running one would be wrong, and so would dropping it on a guess.
 import { badUsage } from '../exit.js';
 import { forEachAbortable } from './abortable-loop.js';
 import type { Row, Table } from './table.js';
@@ -23,8 +23,8 @@ export async function checkRows(
   const [first, last] = [rows[0], rows.at(-1)];
   if (!first || !last || rows.length < 3) return;
   if (isUnits(first, rows.slice(1)))
-    refuse(first, 'seems to give the units of the columns. Delete it, or if it is work, move it down');
-  if (isTotal(last, rows.slice(0, -1))) refuse(last, 'seems to be a total. Delete it, or if it is work, move it up');
+    refuse(first, 'seems to give the units of the columns. Delete it, or move it down if it should run');
+  if (isTotal(last, rows.slice(0, -1))) refuse(last, 'seems to be a total. Delete it, or move it up if it should run');
 }
 
 function numberIn({ cells }: Row, column: number): number {

@@ -10,18 +10,18 @@ const POLL_MS = 100;
 
 export type StreamName = 'stdout' | 'stderr';
 
-export interface PassOnOptions {
+export interface StreamOptions {
   from: number;
   to?: number | undefined;
   streams: StreamName[];
-  /** `ended` goes on through holds and suspensions. */
+  /** `ended` keeps following through holds and suspensions. */
   until: 'now' | 'settled' | 'ended';
 }
 
-export async function passOn(
+export async function streamOutput(
   session: Session,
   unit: WorkUnit,
-  { from, to = Number.POSITIVE_INFINITY, streams, until }: PassOnOptions,
+  { from, to = Number.POSITIVE_INFINITY, streams, until }: StreamOptions,
 ): Promise<void> {
   const { out, signal } = session;
   const fresh = (): Copier[] => streams.map((stream) => new Copier(session, unit, stream));
@@ -40,7 +40,7 @@ export async function passOn(
       return;
     if (isSettled(status)) {
       waiting = undefined;
-      const note = `${shortId(unit)} is ${stateWord(status)}; waiting for it to go on.`;
+      const note = `${shortId(unit)} is ${stateWord(status)}; waiting for it to continue.`;
       if (told !== `${number} ${note}`) out.say(note);
       told = `${number} ${note}`;
     } else {
@@ -98,7 +98,7 @@ class Copier {
     return undefined;
   }
 
-  /** A pipe or file gets the very bytes; a terminal gets no control characters. */
+  /** A pipe or file gets the exact bytes; a terminal gets no control characters. */
   async #write(attempt: number, bytes: Buffer): Promise<void> {
     const { out } = this.session;
     const target = process[out.json ? 'stdout' : this.stream];
