@@ -13,7 +13,7 @@ export interface CommonOptions {
 }
 
 export class Session {
-  /** Only ever gets worse. */
+  /** The worst code so far. */
   exitCode: number = Exit.done;
   readonly #stop = new AbortController();
   #stopped: Failure | 'closed pipe' | undefined;
@@ -62,8 +62,7 @@ export class Session {
   }
 
   report(error: unknown, about?: Parameters<Output['failure']>[1]): void {
-    const aborted = hasCode(error, 'ABORTED') || (error instanceof Error && error.name === 'AbortError');
-    const failure = (aborted && this.#stopped) || failureOf(error);
+    const failure = (isAbort(error) && this.#stopped) || failureOf(error);
     if (failure === 'closed pipe') return;
     this.out.failure(failure, about);
     this.exit(exitCodeOf(failure.code));
@@ -81,13 +80,20 @@ export class Session {
     if (timeout === undefined) return;
     const ms = seconds('timeout', timeout) * 1000;
     if (ms < 2 ** 31)
-      setTimeout(() => this.#abort({ code: 'TIMEOUT', message: `Gave up at --timeout ${timeout}.` }), ms).unref();
+      setTimeout(
+        () => this.#abort({ code: 'TIMEOUT', message: `Stopped because --timeout ${timeout} has passed.` }),
+        ms,
+      ).unref();
   }
 
   #abort(why: Failure | 'closed pipe'): void {
     this.#stopped ??= why;
     this.#stop.abort();
   }
+}
+
+export function isAbort(error: unknown): boolean {
+  return hasCode(error, 'ABORTED') || (error instanceof Error && error.name === 'AbortError');
 }
 
 function failureOf(error: unknown): Failure {

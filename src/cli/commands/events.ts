@@ -1,6 +1,6 @@
 import type { UnitEvent } from '../../index.js';
 import { safeLine } from '../output/text.js';
-import { filterOf, type Selectors, select } from '../select.js';
+import { filterOf, namesUnits, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 import { watchOptions } from './watch.js';
 
@@ -12,7 +12,7 @@ export async function events(
   const { out } = session;
   for await (const event of await eventsFor(session, names, options)) {
     if (out.json) out.object(event);
-    else out.line(`${event.eventId}  ${event.type}  ${safeLine(gistOf(event))}`);
+    else out.line(`${event.eventId}  ${event.type}  ${safeLine(summarize(event))}`);
     await out.drained();
   }
 }
@@ -27,11 +27,11 @@ async function eventsFor(
     const watching = await watchOptions(session, names, options);
     return watching ? master.watchEvents(watching) : [];
   }
-  if (names.length === 0) return master.pending({ ...filterOf(options), signal: session.signal });
+  if (!namesUnits(names, options)) return master.pending({ ...filterOf(options), signal: session.signal });
   return (await Promise.all((await select(session, names, options)).map(({ unit }) => unit.pending()))).flat();
 }
 
-function gistOf(event: UnitEvent): string {
+function summarize(event: UnitEvent): string {
   switch (event.type) {
     case 'message':
       return event.text;
