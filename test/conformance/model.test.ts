@@ -1,0 +1,11 @@
+import os from 'node:os';
+import { expect, inject, test } from 'vitest';
+import { play } from '../model/model.mjs';
+import { backend } from '../support/workspace.ts';
+
+test('after random edits, runs, kills and interruptions, every result is what a run by hand gives', async () => {
+  const parent = inject('poolDetails')?.work ?? os.tmpdir();
+  const { faults, story, figures } = await play({ backend, parent, steps: 16, seed: 66 });
+  expect(faults, story.join('\n')).toEqual([]);
+  expect(figures.compared).toBeGreaterThan(4);
+});
