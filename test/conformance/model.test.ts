@@ -5,7 +5,8 @@ import { backend } from '../support/workspace.ts';
 
 test('after random edits, runs, kills and interruptions, every result is what a run by hand gives', async () => {
   const parent = inject('poolDetails')?.work ?? os.tmpdir();
-  const { faults, story, figures } = await play({ backend, parent, steps: 16, seed: 66 });
+  // This seed has every kind of action in its few steps.
+  const { faults, story, figures } = await play({ backend, parent, steps: 16, seed: 14355 });
   expect(faults, story.join('\n')).toEqual([]);
   expect(figures.compared).toBeGreaterThan(4);
 });

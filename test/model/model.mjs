@@ -17,8 +17,10 @@ export function plan(seed, steps) {
   const pick = (list) => list[Math.floor(next() * list.length)];
   // A kill by the clock seldom falls between two changes that are a millisecond apart, so half are placed by count.
   const killing = () =>
-    next() < 0.5 ? { afterMs: 80 + Math.floor(next() * 500) } : { afterMs: 3000, atChange: Math.ceil(next() * 60) };
-  const sometimesKilled = () => (next() < 0.3 ? { kill: killing() } : {});
+    next() < 0.5
+      ? { afterMs: 60 + Math.floor(next() ** 2 * 400) }
+      : { afterMs: 3000, atChange: Math.ceil(next() ** 2 * 60) };
+  const sometimesKilled = () => (next() < 0.4 ? { kill: killing() } : {});
   const sweeps = Object.keys(SWEEPS);
   const ofSweep = () => ({ sweep: pick(sweeps), ...sometimesKilled() });
   const choice = () => ({ choice: Math.floor(next() * 100) / 100 });

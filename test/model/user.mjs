@@ -2,6 +2,7 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import { SWEEPS } from './project.mjs';
 
 const root = path.resolve(import.meta.dirname, '../..');
 const PATIENCE_SECONDS = 180;
@@ -72,7 +73,7 @@ export class User {
   }
 
   async hold({ choice }) {
-    await this.#letAJobStart();
+    await this.#provideAJob(choice);
     const status = pick((await this.master.statuses()).filter(hasJob), choice);
     if (status) await this.#hold(status);
   }
@@ -82,7 +83,12 @@ export class User {
   }
 
   async evict({ choice }) {
-    await this.#letAJobStart();
+    await this.#provideAJob(choice);
+    // A job's own note of its start may come before the log's.
+    await until(async () => {
+      const { queued, executing } = await this.master.counts();
+      return executing > 0 || queued === 0;
+    });
     const status = pick(await this.master.statuses({ state: 'executing' }), choice);
     if (!status) return;
     this.figures.evictions += 1;
@@ -154,6 +160,15 @@ export class User {
       // The job has ended in the meantime.
       if (error.code !== 'WRONG_STATE') throw error;
     }
+  }
+
+  /** Most of the time all work is done, and there would be nothing to interrupt. */
+  async #provideAJob(choice) {
+    if (!(await this.master.statuses()).some(isLive)) {
+      this.project.edit('copied', false);
+      await this.submit({ sweep: pick(Object.keys(SWEEPS), choice) });
+    }
+    await this.#letAJobStart();
   }
 
   /** `pending` does the upkeep, without which a job that a killed command left would never start. */
