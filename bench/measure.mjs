@@ -4,7 +4,9 @@ import { execa } from 'execa';
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
-export const perSecond = (count, seconds) => `${Math.round(count / seconds).toLocaleString('en')}/s`;
+export const spelled = (count) => count.toLocaleString('en');
+export const perSecond = (count, seconds) => `${spelled(Math.round(count / seconds))}/s`;
+export const sized = (count) => Math.ceil(count * Number(process.env.BENCH_SCALE ?? 1));
 
 export async function seconds(work) {
   const began = performance.now();

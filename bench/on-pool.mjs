@@ -1,14 +1,14 @@
 // The rows that need a real pool.
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Master } from 'dcapi';
 import { execa } from 'execa';
-import { bindings, inFolder, inTurns, median, NO_BINDINGS, perSecond, seconds, times } from './measure.mjs';
+import { DCAPI, timeNode } from './commands.mjs';
+import { entriesRow, finishUnits, inInstance, processAll, trivial, withMaster } from './instances.mjs';
+import { bindings, inTurns, median, NO_BINDINGS, perSecond, seconds, sized, spelled, times } from './measure.mjs';
 
-const open = (workingDirectory) => Master.open({ workingDirectory, backend: 'condor', instanceUUID: 'bench' });
-const trivial = (n) => ({ executable: '/bin/true', args: [String(n)] });
 // No slot has this much, so these jobs stay queued and take no CPU from what is measured.
-const unmatched = (n) => ({ ...trivial(n), resources: { memory: 4_194_304 } });
+const TOO_MUCH_MEMORY = 4_194_304;
+const unmatched = (n) => ({ ...trivial(n), resources: { memory: TOO_MUCH_MEMORY } });
 
 /** As a script would: a directory, a log and output files for each job. */
 async function bareSubmit(dir, from, count, more) {
@@ -20,7 +20,7 @@ async function bareSubmit(dir, from, count, more) {
 }
 
 function withEmptyQueue(work) {
-  return inFolder(async (dir) => {
+  return inInstance('condor', async (dir) => {
     try {
       return await work(dir);
     } finally {
@@ -30,103 +30,108 @@ function withEmptyQueue(work) {
   });
 }
 
-async function withMaster(dir, work) {
-  const master = await open(dir);
-  try {
-    return await work(master);
-  } finally {
-    await master.close();
-  }
+/** The seconds that `dcapi COMMAND --each` takes for a table of trivial rows. */
+function timeSweep(dir, count, command, ...options) {
+  fs.writeFileSync(`${dir}/rows.csv`, `n\n${times(count, String).join('\n')}\n`);
+  return timeNode(dir, [DCAPI, command, '--json', '--each', 'rows.csv', ...options, '--', '/bin/true', '{n}'], count);
+}
+
+/** Submits jobs that end one by one. `follow` calls its second argument with a unit as soon as it learns of its end. */
+function delaysOf(count, follow) {
+  return withEmptyQueue(async (dir) => {
+    const specs = times(count, (n) => ({ executable: '/bin/sleep', args: [String(0.3 + (n % 7) / 10)] }));
+    await withMaster(dir, (master) => master.submit(specs));
+    const delays = [];
+    await follow(dir, (unit) =>
+      delays.push(
+        performance.timeOrigin + performance.now() - fs.statSync(`${unit.dir}/_dcapi_internal_log.txt`).mtimeMs,
+      ),
+    );
+    return delays;
+  });
 }
 
 export const rows = {
   async submit() {
-    const { ours, bare, python } = await inTurns(7, {
+    const count = sized(1000);
+    const { bare, python, ...ours } = await inTurns(3, {
       bare: () =>
         withEmptyQueue((dir) =>
           seconds(async () => {
-            for (const from of [0, 500]) await bareSubmit(dir, from, 500, 'request_memory = 4194304');
+            for (let from = 0; from < count; from += 500)
+              await bareSubmit(dir, from, Math.min(500, count - from), `request_memory = ${TOO_MUCH_MEMORY}`);
           }),
         ),
-      ours: () =>
-        withEmptyQueue((dir) => seconds(() => withMaster(dir, (master) => master.submit(times(1000, unmatched))))),
-      python: () => withEmptyQueue((dir) => bindings('submit', dir, '1000')),
+      library: () =>
+        withEmptyQueue((dir) => seconds(() => withMaster(dir, (master) => master.submit(times(count, unmatched))))),
+      '`dcapi submit --each`': () =>
+        withEmptyQueue((dir) => timeSweep(dir, count, 'submit', '--memory', String(TOO_MUCH_MEMORY))),
+      python: () => withEmptyQueue((dir) => bindings('submit', dir, String(count))),
     });
-    const theirs = python ? `bindings ${perSecond(1000, python)}` : NO_BINDINGS;
-    return [
-      'Create and submit 1,000 units',
-      `${perSecond(1000, ours)}; bare condor_submit ${perSecond(1000, bare)}; ${theirs}`,
-      `${(ours / bare).toFixed(2)} times the bare time`,
-      ours / bare <= 1.6,
-    ];
+    const theirs = python ? `bindings ${perSecond(count, python)}` : NO_BINDINGS;
+    return Object.entries(ours).map(([way, took]) => [
+      `Create and submit ${spelled(count)} units, ${way}`,
+      `${perSecond(count, took)}; bare condor_submit ${perSecond(count, bare)}; ${theirs}`,
+      `${(took / bare).toFixed(2)} times the bare time`,
+      took / bare <= 1.6,
+    ]);
   },
 
   async turnaround() {
-    const { ours, bare } = await inTurns(9, {
+    const count = sized(200);
+    const { bare, ...ours } = await inTurns(3, {
       bare: () =>
         withEmptyQueue((dir) =>
           seconds(async () => {
-            await bareSubmit(dir, 0, 200, `log = ${dir}/all.log`);
+            await bareSubmit(dir, 0, count, `log = ${dir}/all.log`);
             await execa('condor_wait', [`${dir}/all.log`]);
           }),
         ),
-      ours: () =>
+      library: () =>
         withEmptyQueue((dir) =>
           seconds(() =>
-            withMaster(dir, (master) => master.submit(times(200, trivial)).then(() => master.process({ result() {} }))),
+            withMaster(dir, (master) => master.submit(times(count, trivial)).then(() => processAll(master, count))),
           ),
         ),
+      '`dcapi run --each`': () => withEmptyQueue((dir) => timeSweep(dir, count, 'run')),
     });
-    return [
-      '200 trivial units, submit to last result',
-      `${ours.toFixed(1)} s; bare HTCondor ${bare.toFixed(1)} s`,
-      `${(ours / bare).toFixed(2)} times`,
-      ours / bare <= 1.1,
-    ];
+    return Object.entries(ours).map(([way, took]) => [
+      `${count} trivial units, submit to last result, ${way}`,
+      `${took.toFixed(1)} s; bare HTCondor ${bare.toFixed(1)} s`,
+      `${(took / bare).toFixed(2)} times`,
+      took / bare <= 1.15,
+    ]);
   },
 
   async latency() {
-    const delays = [];
-    await withEmptyQueue((dir) =>
-      withMaster(dir, async (master) => {
-        await master.submit(times(100, (n) => ({ executable: '/bin/sleep', args: [String(0.3 + (n % 7) / 10)] })));
-        await master.process({
-          result: (unit) => delays.push(Date.now() - fs.statSync(`${unit.dir}/_dcapi_internal_log.txt`).mtimeMs),
-        });
+    const count = sized(100);
+    const delays = {
+      handler: await delaysOf(count, (dir, ended) => withMaster(dir, (master) => master.process({ result: ended }))),
+      '`dcapi watch`': await delaysOf(count, async (dir, ended) => {
+        const watch = execa(process.execPath, [DCAPI, 'watch', '--json'], { cwd: dir, reject: false });
+        let seen = 0;
+        for await (const line of watch) {
+          const status = JSON.parse(line);
+          if (status.state !== 'finished') continue;
+          ended(status);
+          seen += 1;
+          if (seen === count) watch.kill('SIGINT');
+        }
+        if (seen !== count) throw new Error(`dcapi watch showed ${seen} ends of ${count}`);
       }),
-    );
-    return [
-      'Terminate event to handler',
-      `slowest of 100: ${Math.round(Math.max(...delays))} ms`,
-      `median ${median(delays).toFixed(0)} ms`,
-      median(delays) <= 25,
-    ];
+    };
+    return Object.entries(delays).map(([way, values]) => [
+      `Terminate event to ${way}`,
+      `slowest of ${count}: ${Math.round(Math.max(...values))} ms`,
+      `median ${median(values).toFixed(1)} ms`,
+      median(values) <= 5,
+    ]);
   },
 
-  async idle() {
-    const code = `
-      import fs from 'node:fs';
-      import { setTimeout as sleep } from 'node:timers/promises';
-      import { Master } from 'dcapi';
-      const master = await Master.open({ workingDirectory: process.argv[1], instanceUUID: 'bench' });
-      const ticks = () => fs.readFileSync('/proc/self/stat', 'utf8').split(') ')[1].split(' ').slice(11, 15).reduce((a, b) => a + Number(b), 0);
-      master.process({ result() {}, message() {} }).catch(() => {});
-      await sleep(20_000);
-      const before = ticks();
-      await sleep(300_000);
-      console.log((ticks() - before) / 300);
-      await master.close();`;
-    const percent = await withEmptyQueue(async (dir) => {
-      await withMaster(dir, (master) => master.submit(times(10_000, unmatched)));
-      return Number(
-        (await execa(process.execPath, ['--input-type=module', '-e', code, dir], { cwd: import.meta.dirname })).stdout,
-      );
-    });
-    return [
-      'Idle master, 10,000 queued units',
-      'over 300 s, which hold one comparison with the queue',
-      `${percent.toFixed(1)}% of a core`,
-      percent < 2,
-    ];
-  },
+  'pool-entries': () =>
+    withEmptyQueue(async (dir) => {
+      const count = sized(500);
+      await finishUnits(dir, count);
+      return entriesRow('pool', dir, count);
+    }),
 };

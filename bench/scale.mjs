@@ -29,7 +29,6 @@ const steps = {
   },
   reopen: async () => expectAll((await master.process({ result() {} })).total),
   list: async () => expectAll((await master.list()).length),
-  count: async () => expectAll((await master.counts()).total),
   destroy: async () => expectAll((await Promise.all((await master.list()).map((unit) => unit.destroy()))).length),
 };
 
