@@ -60,9 +60,9 @@ export function messageOf(error: unknown): string {
 /** Turns a failed file operation into a `STORAGE` error, and passes any other error on. */
 export function asStorageError(error: unknown): unknown {
   if (!isSystemError(error)) return error;
-  let advice = 'Mend that';
+  let advice = 'Fix that';
   if (hasErrno(error, 'ENOSPC', 'EDQUOT')) advice = 'The disk or quota is full. Free some space';
   if (hasErrno(error, 'EROFS', 'EACCES', 'EPERM')) advice = 'It is read-only or not yours. Make it writable';
-  const message = `Cannot use the working directory (${error.message}). ${advice} and run again; nothing is lost.`;
+  const message = `Cannot use the working directory (${error.message}). ${advice} and run the command again. Nothing is lost.`;
   return new DcapiError('STORAGE', message, { cause: error });
 }

@@ -18,8 +18,6 @@ export interface Letter {
 export interface PostOptions {
   /** The last number that any writer is known to have used. Without it, the box is listed for every file. */
   after?: number | undefined;
-  /** Ignored. The temporary file is always made inside the box. */
-  temporary?: string | undefined;
 }
 
 /** The C library enforces no size limit, so dcapi reads larger messages than it sends. */

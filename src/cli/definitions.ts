@@ -60,7 +60,11 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
     ls: {
       summary: 'list units',
       example: '--state held,suspended',
-      options: (command) => selectors(command).option('-q, --quiet', 'print only names'),
+      options: (command) =>
+        selectors(command)
+          .option('-q, --quiet', 'print only names')
+          .option('--limit <n>', 'at most this many')
+          .option('--cursor <cursor>', 'only those after this one'),
       load: async () => (await import('./commands/ls.js')).ls,
     },
     show: {

@@ -29,7 +29,7 @@ export function selectors(command: Command): Command {
   return command
     .argument('[names...]', 'names or starts of ids; - reads them from standard input')
     .optionsGroup('Selecting units:')
-    .option('--tag <tag>', 'those with this tag')
+    .option('--tag <tag>', 'those with this tag; give it again for more tags', repeated)
     .option('--key <key>', 'the one with this key')
     .option('--state <states>', 'those in one of these states or phases, as in held,suspended', repeated)
     .option('--failed', 'those that failed or were aborted')
@@ -70,5 +70,6 @@ export function specOptions(command: Command): Command {
       'a unit for each row of a CSV, TSV or JSON Lines file (- is standard input), with {column} filled in',
     )
     .option('--spec <file>', 'take whole specs, as JSON Lines')
+    .option('--rerun', 'run again what has been run before')
     .option('--dry-run', 'print the submit files, and create nothing');
 }

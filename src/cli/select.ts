@@ -6,11 +6,13 @@ import { expandDash } from './input.js';
 import type { Session } from './session.js';
 
 export interface Selectors {
-  tag?: string;
+  tag?: string[];
   key?: string;
   state?: string[];
   failed?: boolean;
   all?: boolean;
+  /** Leaves out the rows that have a newer version, unless they are named. */
+  currentOnly?: boolean;
 }
 
 export interface Selected {
@@ -18,17 +20,22 @@ export interface Selected {
   status: Status;
 }
 
-export function filterOf({ tag, key, state, failed }: Selectors): Filter {
+export function filterOf({ tag, key, state, failed, currentOnly }: Selectors): Filter {
+  const which = { tag, key, superseded: currentOnly && key === undefined ? false : undefined };
   const states = state?.flatMap((list) => list.toLowerCase().split(','));
   if (failed && states?.join() === 'ok') badUsage('--failed and --state ok contradict each other.');
   // `ls` shows finished units as ok or failed, so people ask for those.
-  if (states?.join() === 'ok') return { tag, key, state: 'finished', failed: false };
-  if (states?.join() === 'failed') return { tag, key, state: 'finished', failed: true };
-  return { tag, key, failed, state: states as Filter['state'] };
+  if (states?.join() === 'ok') return { ...which, state: 'finished', failed: false };
+  if (states?.join() === 'failed') return { ...which, state: 'finished', failed: true };
+  return { ...which, failed, state: states as Filter['state'] };
 }
 
 export function needSelection(verb: string, names: string[], selectors: Selectors): void {
-  if (names.length > 0 || selectors.all || Object.values(filterOf(selectors)).some((value) => value !== undefined))
+  if (
+    names.length > 0 ||
+    selectors.all ||
+    Object.values(filterOf({ ...selectors, currentOnly: false })).some((value) => value !== undefined)
+  )
     return;
   badUsage(`Say which units to ${verb}: give their names, or --tag, --key, --state, --failed or --all.`);
 }
@@ -58,7 +65,7 @@ export async function select(session: Session, names: string[], selectors: Selec
     try {
       const unit = await master.get(name);
       const status = await unit.status();
-      if (matches(filter, status)) found.set(unit.id, { unit, status });
+      if (matches({ ...filter, superseded: undefined }, status)) found.set(unit.id, { unit, status });
     } catch (error) {
       session.report(error, { name });
     }
@@ -72,7 +79,11 @@ export async function selectToWaitFor(session: Session, names: string[], selecto
   const filter = filterOf(selectors);
   checkFilter(filter);
   // That no unit is in some state is an answer, not a mistake.
-  const candidates = await select(session, names, { tag, key });
+  const candidates = await select(session, names, { tag, key, currentOnly: true });
+  const tags = new Set(candidates.map(({ status }) => status.tag));
+  const unknown = namesUnits(names, selectors) ? undefined : tag?.find((each) => !tags.has(each));
+  if (unknown !== undefined)
+    throw new DcapiError('NOT_FOUND', `Nothing to wait for. No unit has the tag ${JSON.stringify(unknown)}.`);
   if (candidates.length > 0) return candidates.filter(({ status }) => matches(filter, status));
   throw new DcapiError('NOT_FOUND', `Nothing to wait for. ${whyNone(names, selectors, (await session.master()).dir)}`);
 }
@@ -81,7 +92,7 @@ function whyNone(names: string[], { tag, key }: Selectors, dir: string): string 
   if (names.length > 0 && (tag ?? key) !== undefined) return 'No unit was named that has that tag or key.';
   if (names.length > 0) return names.includes('-') ? 'Standard input named no unit.' : 'No such unit was found.';
   if (tag === undefined) return `There are no units in ${dir}.`;
-  return `No unit has the tag ${JSON.stringify(tag)}${key === undefined ? '' : ` and the key ${JSON.stringify(key)}`}.`;
+  return `No unit has the tag ${JSON.stringify(tag.join())}${key === undefined ? '' : ` and the key ${JSON.stringify(key)}`}.`;
 }
 
 /** For a command that is about one unit. */

@@ -1,7 +1,8 @@
 // From the options of `run` and `submit` to specs.
 import path from 'node:path';
 import { hasCode } from '../errors.js';
-import { DcapiError, type Input, type Master, type Spec } from '../index.js';
+import { DcapiError, type Input, type Spec } from '../index.js';
+import { paced, throwIfAborted } from '../support/time.js';
 import { badUsage } from './exit.js';
 import { parseJsonLines, readInput, sourceName } from './input.js';
 import { resourcesOf, wholeNumber } from './values.js';
@@ -34,12 +35,12 @@ export class Specs {
   ) {}
 
   /** Puts the line that a refused spec came from into the error. */
-  async blame<T>(work: Promise<T>, index?: number): Promise<T> {
+  async blame<T>(work: Promise<T>): Promise<T> {
     try {
       return await work;
     } catch (error) {
       if (!hasCode(error, 'BAD_SPEC', 'KEY_CONFLICT')) throw error;
-      const origin = this.origins[index ?? error.index ?? (this.list.length === 1 ? 0 : -1)];
+      const origin = this.origins[error.index ?? (this.list.length === 1 ? 0 : -1)];
       throw origin
         ? new DcapiError(error.code, `${origin}: ${error.message.replace(/^Spec \d+: /, '')}`, { cause: error })
         : error;
@@ -47,12 +48,12 @@ export class Specs {
   }
 }
 
-export async function readSpecs(master: Master, command: string[], options: SpecOptions): Promise<Specs> {
+export async function readSpecs(command: string[], options: SpecOptions, signal: AbortSignal): Promise<Specs> {
   if (options.spec !== undefined) {
     const other = [...LISTS, ...VALUES, 'each' as const].find((name) => options[name] !== undefined);
     if (other || command.length > 0)
       badUsage(`--spec takes whole specs, and cannot go with ${other ? `--${other}` : 'a command'}.`);
-    const lines = parseJsonLines(await readInput(options.spec), options.spec);
+    const lines = parseJsonLines(await readInput(options.spec, signal), options.spec);
     const specs = lines.map(({ value }) => value as Spec);
     return new Specs(
       specs,
@@ -62,11 +63,11 @@ export async function readSpecs(master: Master, command: string[], options: Spec
   }
   if (command.length === 0 && options.client === undefined)
     badUsage('Give the command to run, as in: dcapi run -- ./simulate 42');
-  if (options.each !== undefined) return sweep(master, command, options, options.each);
+  if (options.each !== undefined) return sweep(command, options, options.each, signal);
   return new Specs([specOf(command, options, (text) => text)], options.key !== undefined);
 }
 
-async function sweep(master: Master, command: string[], options: SpecOptions, file: string): Promise<Specs> {
+async function sweep(command: string[], options: SpecOptions, file: string, signal: AbortSignal): Promise<Specs> {
   const [{ readTable }, { namesIn, Placeholders }] = await Promise.all([
     import('./sweep/table.js'),
     import('./sweep/placeholders.js'),
@@ -74,28 +75,24 @@ async function sweep(master: Master, command: string[], options: SpecOptions, fi
   const table = await readTable(
     file,
     namesIn([...command, ...[...LISTS, ...VALUES].flatMap((name) => options[name] ?? [])]),
+    signal,
   );
   const placeholders = new Placeholders(
     table,
     (options.env ?? []).map((pair) => pair.split('=')[0] ?? ''),
   );
-  const list = table.rows.map((row): Spec => {
+  const list: Spec[] = [];
+  await paced(table.rows, (row) => {
+    throwIfAborted(signal);
     const used = new Map<string, string>();
     const spec = specOf(command, options, (text) => placeholders.fill(text, row, used));
-    return { ...spec, meta: { sweepRow: Object.fromEntries(used) } };
+    list.push({ ...spec, meta: { sweepRow: Object.fromEntries(used) } });
   });
   const specs = new Specs(
     list,
     true,
     table.rows.map(({ line }) => `${table.source}:${line}`),
   );
-  const equalRows = new Map<string, number>();
-  for (const [index, spec] of list.entries()) {
-    if (spec.key !== undefined) continue;
-    const key = await specs.blame(master.keyOf(spec), index);
-    equalRows.set(key, (equalRows.get(key) ?? 0) + 1);
-    spec.key = `${key}-${equalRows.get(key)}`;
-  }
   if (options.key !== undefined && list.length > 1 && list.every(({ key }) => key === options.key)) {
     badUsage(`With --each, every row needs a key of its own: put a {column} into --key, or leave --key out.`);
   }

@@ -5,7 +5,7 @@
 # $_DCAPI_PLAN is shell code from plan.ts. It sets the variables below, and defines dc_before, dc_after and dc_exec,
 # which call the functions of this file. storage/run-record.ts reads the record. Every name starts with dc_, so that
 # none is a variable of the job's. Starting a process costs as much as a short job, so builtins do most of the work.
-# shellcheck disable=SC2317,SC3013 # The plan calls functions. Every Linux shell has test -ef, -nt and -ot.
+# shellcheck disable=SC2015,SC2317,SC3013 # The plan calls functions. Every Linux shell has test -ef, -nt and -ot.
 
 dc_path=$PATH PATH=/usr/bin:/bin:$PATH
 dc_sandbox='' dc_own_stdout='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything='' dc_extras=''

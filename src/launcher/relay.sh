@@ -1,7 +1,8 @@
 #!/bin/bash -p
 # Runs beside a job in an HTCondor sandbox, and carries its boxes to and from its unit's directory over chirp.
 # launcher.sh starts it in the job's directory, and writes a line to descriptor 4 when the job has ended.
-# It needs bash 4.2 and coreutils. docs/file-transfer.md says what is promised, and storage/inbox.ts is the other end.
+# It needs bash 4.2 and coreutils. docs/file-transfer.md says what is promised, and storage/returned-files.ts is the other end.
+# shellcheck disable=SC2015 # What follows || is meant to run if any step before it fails.
 
 trap '' HUP INT QUIT TERM USR1 USR2 PIPE
 ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 402)) || exit
@@ -197,7 +198,7 @@ send_checkpoint() {
   next_checkpoint=$((SECONDS + 1 + 4 * (SECONDS - began)))
 }
 
-next_checkpoint=0 progress_sent= next_progress=0
+next_checkpoint=0 progress_sent='' next_progress=0
 send() {
   local progress=
   if [[ -f $checkpoint && ! $checkpoint -ef $own/checkpoint.sent ]] && ((SECONDS >= next_checkpoint)); then

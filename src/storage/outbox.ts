@@ -8,7 +8,7 @@ import type { UnitPaths } from './paths.js';
 function send(owners: Owners, paths: UnitPaths, box: string, kind: 'message' | 'command', text: string): string {
   const counter = paths.own('sent');
   makeDir(paths.ours);
-  const number = post(box, kind, text, { temporary: owners.temporary(), after: Number(readText(counter)) || 0 });
+  const number = post(box, kind, text, { after: Number(readText(counter)) || 0 });
   replaceFile(counter, String(number), owners.temporary());
   return `${box}/${kind}.${number}`;
 }

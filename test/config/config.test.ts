@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
+import { clientSettings } from '../../dist/config/client-settings.js';
 import { Config } from '../../dist/config/config.js';
 import { KEYS } from '../../dist/config/keys.js';
-import { clientSettings } from '../../dist/workunit/client-settings.js';
 import { read, root, sh, test } from '../support/workspace.ts';
 
 const parse = (ws, text) => new Config({ config: ws.write('x.conf', text) });

@@ -38,7 +38,7 @@ test.for(['tarball', 'git'])(
     expect(lines((await run`node ${ws.write('first.js', blocksOf('README.md', 'js')[0])}`).stdout)).toContain(
       '1001: 7 11 13',
     );
-    expect(read(`${ws.dir}/node_modules/dcapi/dist/backend/condor/relay.sh`)).toContain('chirp');
+    expect(read(`${ws.dir}/node_modules/dcapi/dist/launcher/relay.sh`)).toContain('chirp');
 
     const typed = `import { Master } from 'dcapi'; import { Client } from 'dcapi/client'; import { parseUserLog } from 'dcapi/userlog';
     export const all: [number, string, number] = [(await (await Master.open()).counts()).ok, Client.name, parseUserLog('').length];`;

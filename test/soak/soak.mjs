@@ -19,12 +19,10 @@ const VICTIMS = [...LOOPS, 'submit', 'consume'];
 /** Faults to put into a copy of the build, to show that the soak notices them. */
 const BREAKS = {
   hold: [
-    ['backend/condor/condor.js', "{ key: 'hold', value: 'true' }", "{ key: 'hold', value: 'false' }"],
-    ['backend/local/local.js', "this.#queue.put('staged', `", "this.#queue.ring(); this.#queue.put('idle', `"],
+    ['backends/condor/condor.js', "{ key: 'hold', value: 'true' }", "{ key: 'hold', value: 'false' }"],
+    ['backends/local/local.js', "this.#queue.put('staged', `", "this.#queue.ring(); this.#queue.put('idle', `"],
   ],
-  ack: [
-    ['workunit/events.js', 'export function acknowledge(record, eventId) {', '$& if (Math.random() < 0.1) return;'],
-  ],
+  ack: [['engine/events/events.js', 'acknowledge(eventId) {', '$& if (Math.random() < 0.1) return;']],
 };
 
 function brokenBuild(dir, name) {

@@ -1,15 +1,26 @@
 import { countStatuses, type Status } from '../../index.js';
+import { badUsage } from '../exit.js';
 import { layOut } from '../output/table.js';
 import { labelOf, noteOf, safeLine, since, stateWord, summaryOf } from '../output/text.js';
 import { filterOf, namesUnits, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
+import { wholeNumber } from '../values.js';
 
-export async function ls(session: Session, names: string[], options: Selectors & { quiet?: boolean }): Promise<void> {
+export interface ListOptions extends Selectors {
+  quiet?: boolean;
+  limit?: string;
+  cursor?: string;
+}
+
+export async function ls(session: Session, names: string[], options: ListOptions): Promise<void> {
   const { out } = session;
   const master = await session.master();
+  const page = { limit: wholeNumber('limit', options.limit), cursor: options.cursor };
+  if (namesUnits(names, options) && (page.limit ?? page.cursor) !== undefined)
+    badUsage('--limit and --cursor cannot go with names or --key.');
   const statuses = namesUnits(names, options)
     ? (await select(session, names, options)).map(({ status }) => status)
-    : await master.statuses(filterOf(options));
+    : await master.statuses({ ...filterOf({ ...options, currentOnly: !options.all }), ...page });
   if (out.json || options.quiet) {
     for (const status of statuses) {
       out.status(status);
@@ -37,6 +48,7 @@ export async function ls(session: Session, names: string[], options: Selectors &
       .join('\n'),
   );
   out.say(`${summaryOf(countStatuses(statuses))}.`);
+  if (statuses.length === page.limit) out.say(`For the next page, add --cursor ${statuses.at(-1)?.cursor}`);
 }
 
 function idLength(statuses: Status[]): number {

@@ -1,10 +1,12 @@
+import { CLIENT_CONFIG } from '../../box/names.js';
 import { hasCode } from '../../errors.js';
-import { DcapiError, type WorkUnit } from '../../index.js';
-import { plural, safe } from '../output/text.js';
+import { DcapiError, type Sweep, type WorkUnit } from '../../index.js';
+import { badUsage } from '../exit.js';
+import { nearPath, plural, safe } from '../output/text.js';
 import type { Session } from '../session.js';
 import { readSpecs, type SpecOptions } from '../specs.js';
 
-export type SubmitOptions = SpecOptions & { dryRun?: boolean };
+export type SubmitOptions = SpecOptions & { dryRun?: boolean; rerun?: boolean };
 
 export async function submit(session: Session, command: string[], options: SubmitOptions): Promise<void> {
   const started = await start(session, command, options);
@@ -24,30 +26,37 @@ export async function start(
 ): Promise<{ units: WorkUnit[]; keyed: boolean } | undefined> {
   const { out, signal } = session;
   const master = await session.master();
-  const specs = await readSpecs(master, command, options);
+  const specs = await readSpecs(command, options, signal);
   if (options.dryRun) {
-    for (const submitFile of await specs.blame(master.preview(specs.list))) {
+    for (const submitFile of await specs.blame(master.preview(specs.list, { signal }))) {
       if (out.json) out.object({ submitFile });
       else out.line(safe(submitFile));
     }
     return void out.say(`Dry run: ${plural(specs.list.length, 'unit')} checked, none created.`);
   }
-  const began = new Date().toISOString();
+  if (options.rerun && !specs.keyed && specs.list.some((spec) => spec?.key))
+    badUsage('With --rerun, either every spec has a key or none has.');
   try {
-    const units = [
-      ...new Map((await specs.blame(master.submit(specs.list, { signal }))).map((unit) => [unit.id, unit])).values(),
-    ];
-    let known = 0;
-    if (specs.keyed && !out.json)
-      for (const unit of units) known += Number(((await unit.status()).createdAt ?? '') < began);
-    if (units.length > 1)
-      out.say(`Submitted ${plural(units.length - known, 'new unit')}${known > 0 ? `; ${known} existed already` : ''}.`);
-    else if (known > 0) out.say('The unit with this key exists already.');
-    return { units, keyed: specs.keyed };
+    if (!specs.keyed) {
+      const units = await specs.blame(master.submit(specs.list, { signal }));
+      if (units.length > 1) out.say(`Submitted ${plural(units.length, 'unit')}.`);
+      return { units, keyed: false };
+    }
+    const sweep = await specs.blame(master.sweep(specs.list, { signal, rerun: options.rerun }));
+    const units = [...new Map(sweep.units.map((unit) => [unit.id, unit])).values()];
+    if (options.each !== undefined || units.length > 1) out.say(describeSweep(sweep));
+    else if (sweep.reused > 0) out.say('Reusing the unit that has this key. To run it again, add --rerun.');
+    return { units, keyed: true };
   } catch (error) {
     if (!hasCode(error, 'SCHEDULER_UNREACHABLE', 'ABORTED')) throw error;
     session.report(error);
     const next = specs.keyed ? 'Run the same command again to go on.' : 'To start them: dcapi retry --state ready';
     return void out.say(`Jobs that were submitted run on, and the other units stay ready. ${next}`);
   }
+}
+
+function describeSweep({ reused, started, changed }: Sweep): string {
+  const names = changed.slice(0, 5).map((name) => (name === CLIENT_CONFIG ? "the client's config" : nearPath(name)));
+  const more = changed.length > names.length ? ` and ${changed.length - names.length} more` : '';
+  return `Reusing ${plural(reused, 'row')} and starting ${started}.${names.length > 0 ? ` Changed: ${names.join(', ')}${more}.` : ''}`;
 }

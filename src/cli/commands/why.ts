@@ -12,7 +12,7 @@ const LISTED = 8;
 
 export async function why(session: Session, names: string[], options: Selectors): Promise<void> {
   const { out } = session;
-  const all = await select(session, names, options);
+  const all = await select(session, names, { ...options, currentOnly: true });
   const selected = all.filter(
     ({ status }) =>
       namesUnits(names, options) || !(status.result?.ok || (status.phase === 'executing' && !status.reason)),
@@ -50,13 +50,13 @@ export async function why(session: Session, names: string[], options: Selectors)
 }
 
 /** A selector only if it takes these units and no others, since the advice may be to cancel them. */
-function exactSelector(statuses: Status[], all: Selected[], tag: string | undefined): string {
+function exactSelector(statuses: Status[], all: Selected[], tags: string[] = []): string {
   const kindOf = (status: Status): string =>
     hasFailed(status) ? '--failed' : `--state ${status.phase ?? status.state}`;
   const [first, second] = statuses;
   if (!first || !second) return statuses.map(shortId).join();
   const whole = all.filter(({ status }) => kindOf(status) === kindOf(first)).length === statuses.length;
-  if (whole) return `${kindOf(first)}${tag === undefined ? '' : ` --tag ${shellWord(tag)}`}`;
+  if (whole) return `${kindOf(first)}${tags.map((tag) => ` --tag ${shellWord(tag)}`).join('')}`;
   return statuses.length <= 3 ? statuses.map(shortId).join(' ') : 'ID…';
 }
 

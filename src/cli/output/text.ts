@@ -58,10 +58,11 @@ export function stateWord(status: Status): string {
 }
 
 /** A few words on where the unit stands, beyond its state. */
-export function noteOf({ result, reason, progress, state }: Status): string {
+export function noteOf({ result, reason, progress, state, superseded }: Status): string {
+  if (superseded) return 'superseded';
   if (result?.signal) return `signal ${result.signal}`;
   if (result?.exitCode) return `exit ${result.exitCode}`;
-  if (result && !result.ok) return `no ${result.missingOutputs.join(', ')}`;
+  if (result?.missingOutputs.length) return `no ${result.missingOutputs.join(', ')}`;
   return reason ?? (progress !== null && state !== 'finished' ? `${Math.floor(progress * 100)}%` : '');
 }
 

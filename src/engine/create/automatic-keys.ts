@@ -53,11 +53,9 @@ export class AutomaticKeys {
 
     // Only what was read above may decide a key: a process that runs the same sweep at this moment must choose the same.
     const taken = new Set(rows.flatMap(({ units }) => units.map(({ spec }) => spec.key)));
-    const numbers = new Map<string, number>();
-    const newKey = (plan: Plan): string => {
-      const stem = workHash(plan.spec, plan.command);
-      for (let number = (numbers.get(stem) ?? 0) + 1; ; number += 1) {
-        numbers.set(stem, number);
+    // The number at the end tells equal rows apart, and stays the same for all versions of each.
+    const newKey = (plan: Plan, number: number): string => {
+      for (let stem = workHash(plan.spec, plan.command); ; stem = hashOf(stem)) {
         if (!taken.has(`${stem}-${number}`) && this.#suits(plan, `${stem}-${number}`, rerun))
           return `${stem}-${number}`;
       }
@@ -70,15 +68,14 @@ export class AutomaticKeys {
       const files = equal[0]?.spec.files ?? [];
       const differences = new Map(units.map((unit) => [unit, changedFiles(files, unit, written)]));
       const fits = (unit: UnitRecord): boolean => !rerun && differences.get(unit)?.length === 0;
-      // The last is taken first: current units in their order, and then the newest of the superseded.
-      const [current, superseded] = [false, true].map((flag) =>
-        units.filter((unit) => fits(unit) && !reused.has(unit) && unit.history.superseded === flag),
-      );
-      const available = [...(superseded ?? []), ...(current ?? []).reverse()];
-      for (const plan of equal) {
-        const unit = available.pop();
+      // A later entry wins: the newest of the superseded, unless a current one fits.
+      const fitting = units.filter((unit) => fits(unit) && !reused.has(unit));
+      const preferred = fitting.toSorted((a, b) => Number(b.history.superseded) - Number(a.history.superseded));
+      const byNumber = new Map(preferred.map((unit) => [Number(unit.spec.key?.split('-')[1]), unit]));
+      for (const [index, plan] of equal.entries()) {
+        const unit = byNumber.get(index + 1);
         if (unit) reused.add(unit);
-        plan.spec.key = unit?.spec.key ?? newKey(plan);
+        plan.spec.key = unit?.spec.key ?? newKey(plan, index + 1);
         plan.spec.id = idOfKey(this.catalog.instance.paths.instance, plan.spec.key);
         plan.isCompared = true;
       }

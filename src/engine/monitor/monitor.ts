@@ -235,7 +235,10 @@ export class Monitor {
 
   #look(id: string): void {
     const known = this.supervisor.live.get(id);
-    if (!this.#followers.mayFollow(id)) return this.#forget(id);
+    if (!this.#followers.mayFollow(id)) {
+      this.#forget(id);
+      return;
+    }
     let snapshot: UnitSnapshot | undefined;
     try {
       // A unit that is gone may have left its key to a new one.

@@ -1,18 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { applyEntry, newHistory, openAttempt } from '../../dist/model/history.js';
+import { applyEvent, emptyJobLog } from '../../dist/model/job-log.js';
+import { statusOf } from '../../dist/model/status.js';
+import { CANCELLED, endAttempt } from '../../dist/model/verdict.js';
 import { parseUserLog } from '../../dist/userlog/index.js';
-import { applyEntry, emptyHistory, openAttempt } from '../../dist/workunit/history.js';
-import { applyEvent, emptyJobLog } from '../../dist/workunit/job-log.js';
-import { UnitPaths } from '../../dist/workunit/paths.js';
-import { statusOf } from '../../dist/workunit/status.js';
-import { CANCELLED, endAttempt } from '../../dist/workunit/verdict.js';
 import { read, root } from '../support/workspace.ts';
 
 const spec = { id: 'id', createdAt: 0, executable: { source: '/p' }, args: [], outputs: ['out'], retries: 1 };
 
 /** Plays journal entries and log events as a unit's reader does, and yields the state after each. */
 function* play(steps) {
-  const history = emptyHistory();
+  const history = newHistory(spec);
   const events = [];
   for (const { left, ...step } of steps) {
     if ('code' in step) events.push(step);
@@ -22,19 +21,19 @@ function* play(steps) {
     for (const event of attempt?.job ? events : []) applyEvent(log, attempt.job.id, event);
     const ended = log.end && { attempt, left };
     if (ended) {
-      applyEntry(history, { at: 1, ...endAttempt(spec, history, attempt, log, log.end, left) });
+      applyEntry(history, { at: 1, ...endAttempt(history, attempt, log, log.end, left) });
       log = emptyJobLog();
     }
     const status = statusOf({
       name: 'n',
-      paths: new UnitPaths('/u'),
+      dir: '/u',
       spec,
       history,
       log,
       callActive: false,
       progress: null,
       warnings: [],
-      archived: [],
+      dirOf: () => '/u',
     });
     yield { status, history, events, ended };
   }
