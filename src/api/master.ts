@@ -99,7 +99,7 @@ export class Master implements AsyncDisposable {
   /** Takes a unit's name, its id, its key, or an unambiguous start of its id. */
   get(name: string): Promise<WorkUnit> {
     return this.#run(async ({ catalog, importer }) => {
-      await importer.findCUnit(idInName(catalog, name));
+      await importer.findUnit(idInName(catalog, name));
       return this.#own(findByName(catalog, name));
     });
   }

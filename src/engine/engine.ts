@@ -116,7 +116,8 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
 
   const commands = new Commands(sync, writer, files, submitter, actions, backends, monitor);
   const creator = new Creator(catalog, writer, sync, snapshots, directories, log);
-  const intake = new Intake(paths, config, digests, backends, creator);
+  const importer = new Importer(catalog, writer, config, digests);
+  const intake = new Intake(paths, config, digests, backends, creator, importer);
   const keys = new AutomaticKeys(catalog, sync);
   const scope = new Scope(config.setting('InstanceUUID') !== undefined);
 
@@ -134,7 +135,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     events,
     scope,
     housekeeping,
-    importer: new Importer(catalog, writer, config, digests),
+    importer,
     specs: new SpecSubmitter(intake, keys, creator, writer, sync, submitter, commands, lifetime.closing),
     destroyer: new Destroyer(config, sync, writer, commands, backends, oldJobs, directories, housekeeping),
     watcher: new Watcher(catalog, sync, events, monitor),

@@ -1,5 +1,6 @@
 // Takes in unit directories that no journal knows: those of format 1, and those of the C master. It can be killed and
 // run again, also by several processes at once, because creating a unit whose id is taken does nothing.
+import fs from 'node:fs';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Config } from '../config/config.js';
 import { hasCode, messageOf } from '../errors.js';
@@ -28,11 +29,17 @@ export class Importer {
   async migrate(): Promise<void> {
     const { instance } = this.catalog;
     const { paths } = instance;
-    if (instance.format() === FORMAT) return;
+    const format = instance.format();
+    if (format === FORMAT && !lstat(paths.file('migrating'))) return;
+    // A master of the old version may go on creating units for as long as it lives.
+    const oldIsAtWork = instance.owners.all().some((owner) => instance.owners.isLiveOldVersion(owner));
     const ids = [...instance.directories()];
-    if (ids.length === 0 && instance.format() === undefined) return;
+    if (ids.length === 0 && format === undefined) return;
     instance.makeFolders();
-    await this.#import(ids);
+    if (oldIsAtWork) fs.writeFileSync(paths.file('migrating'), '');
+    await this.#import(format === FORMAT ? ids.filter((id) => !this.catalog.find(id)) : ids);
+    if (!oldIsAtWork) unlink(paths.file('migrating'));
+    if (format === FORMAT) return;
     // Each unit had a hard link to its program's snapshot, and keeps that.
     for (const name of listDir(paths.file('store'))) if (/^\w+$/.test(name)) unlink(paths.snapshot(name));
     replaceFile(paths.file('format'), `${FORMAT}\n`, instance.owners.temporary());
@@ -47,9 +54,11 @@ export class Importer {
     await this.#scanned;
   }
 
-  async findCUnit(id: string): Promise<void> {
-    if (UNIT_ID.test(id) && lstat(`${this.catalog.instance.paths.unit(id)}/${SERIALIZED}`) && !this.catalog.find(id))
-      await this.#import([id]);
+  /** Takes in the unit with this id, if its directory has appeared since. */
+  findUnit(id: string): Promise<void> | undefined {
+    const dir = this.catalog.instance.paths.unit(id);
+    if (!UNIT_ID.test(id) || !lstat(dir) || this.catalog.find(id)) return undefined;
+    return isFormat1(dir) || lstat(`${dir}/${SERIALIZED}`) ? this.#import([id]) : undefined;
   }
 
   async #import(ids: string[]): Promise<void> {

@@ -11,7 +11,7 @@ import { isUnwrittenInput } from '../storage/migrations/format-1.js';
 import { hasAcknowledgedSuspend } from '../storage/outbox.js';
 import { takeReturned, transferLeftovers } from '../storage/returned-files.js';
 import { readRunRecord, runRecordFile } from '../storage/run-record.js';
-import { readEnd, revalidate, stat, unlink } from '../support/files.js';
+import { lstat, readEnd, revalidate, unlink } from '../support/files.js';
 
 const STDERR_TAIL_BYTES = 2048;
 const NO_RECORD = 'its end could not be recorded, so its output may be cut short. The disk or quota may have been full';
@@ -26,7 +26,7 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
 
   const reported = new Set(record?.missing);
   const isWritten = (name: string): boolean =>
-    !reported.has(name) && stat(paths.file(name)) !== undefined && (launched || !isUnwrittenInput(spec, paths, name));
+    !reported.has(name) && lstat(paths.file(name)) !== undefined && (launched || !isUnwrittenInput(spec, paths, name));
   const missing = spec.outputs.filter((name) => !isWritten(name));
   const unrecorded = Boolean(launched) && !record;
   const fault = record?.fault ?? (succeeded && unrecorded ? NO_RECORD : undefined);

@@ -221,7 +221,7 @@ dc_start() {
     # env would take a program with "=" in its path for a variable.
     case $dc_program in *=*) set -- nice -n 0 "$dc_program" "$@" ;; *) set -- "$dc_program" "$@" ;; esac
     dc_exec "PATH=$dc_path" "_DCAPI_RUN=$dc_mark" "$@"
-  ) <&9 >&7 2>&8 7>&- 8>&- 9>&- &
+  ) <&9 >&7 2>&8 7>&- 8>&- 9<"$dc_record" &
   dc_pid=$!
   [ -z "$dc_signalled" ] || kill "$dc_pid"
   while dc_interrupted='' && wait "$dc_pid"; dc_status=$? && [ -n "$dc_interrupted" ]; do
@@ -249,6 +249,7 @@ dc_run() {
   done <"$dc_record"
 }
 
+# A process can leave its session, close the files that it inherited, or clear its environment, but seldom does all.
 dc_is_the_jobs() {
   [ "$1" != $$ ] && read -r dc_entry <"/proc/$1/stat" || return
   [ "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && return 1
@@ -256,6 +257,7 @@ dc_is_the_jobs() {
   set -- "$1" ${dc_entry##*) }
   [ "$2" != Z ] || return
   [ "$5" = $$ ] || [ "$4" = "$dc_pid" ] && return
+  [ "/proc/$1/fd/9" -ef "$dc_record" ] && return
   if [ -f "/proc/$$/fd/7" ] && [ "/proc/$1/fd/1" -ef "/proc/$$/fd/7" ]; then return 0; fi
   while read -r dc_entry || [ -n "$dc_entry" ]; do
     case $dc_entry in *"_DCAPI_RUN=$dc_mark"*) return 0 ;; esac

@@ -20,6 +20,10 @@ export function scriptOf(program: string, args: readonly string[]): string | und
   return first?.startsWith('-') ? undefined : first;
 }
 
+export function isWaiting({ started, history }: Work): boolean {
+  return !started && !history.attempts.at(-1)?.verdict;
+}
+
 function useOf({ history }: Work, name: string): ArgumentUse | undefined {
   return history.attempts.at(-1)?.arguments?.find((use) => use.name === name);
 }
@@ -28,12 +32,10 @@ function submittedAs({ history }: Work, name: string): UnitFile | undefined {
   return history.files.find((file) => file.use === 'argument' && file.name === name);
 }
 
-/** Whether the unit has run, or will run, with this content of a file that it only reads. */
+/** Whether the unit has run, or was submitted, with this content of a file that it only reads. */
 export function isSameArgument(file: UnitFile, unit: Work): boolean {
   const use = useOf(unit, file.name);
   if (use) return use.change === 'none' && use.digest === file.digest;
-  // A job that has yet to start will read what is there then, and the launcher will record that.
-  if (!unit.started && !unit.history.attempts.at(-1)?.verdict) return true;
   return submittedAs(unit, file.name)?.digest === file.digest;
 }
 
@@ -53,6 +55,11 @@ export function isWrittenByJobs(
   if (uses.some(({ change }) => change === 'created')) return true;
   if (uses.some(({ change, digest }) => change === 'none' && digest !== 'absent')) return false;
   if (uses.some(({ change }) => change === 'appended')) return true;
+
+  // Nothing has been recorded of a file that another row's job has begun to write while this row waits.
+  const submitted =
+    uses.length > 0 ? undefined : units.flatMap((unit) => (isWaiting(unit) && submittedAs(unit, file.name)) || [])[0];
+  if (submitted && (submitted.digest === 'absent' || hasOnlyGrown(submitted))) return true;
 
   // An execution that is under way, or was cut off, has recorded nothing.
   const unrecorded = units

@@ -37,7 +37,7 @@ export function wasVoid(verdict: Verdict | undefined): boolean {
 }
 
 export function changedVerdict(files: string[]): Verdict {
-  const reason = `${files.join(', ')} changed after the unit was submitted, so it has no result. A retry uses the new content`;
+  const reason = `${files.join(', ')} changed after the unit was submitted, so it has no result. A retry uses the new content. If the job itself writes there, give it a copy and not a link`;
   return { state: 'aborted', cause: 'changed', reason };
 }
 

@@ -5,13 +5,14 @@ import which from 'which';
 import { pathsInArguments, scriptOf } from '../model/argument-files.js';
 import type { StoredSpec, UnitFile } from '../model/schema.js';
 import { ABSENT, isSystemPath } from '../model/work.js';
-import { exactStat, openToRead } from '../support/files.js';
+import { exactStat, listDir, openToRead } from '../support/files.js';
 import { type Digests, sizeAndTime, stampOf } from './digests.js';
 import type { InstancePaths } from './paths.js';
 import { type SnapshotSource, sourceFromPath } from './snapshot-sources.js';
 
 /** A larger file that an argument names counts by its size and time. launcher.sh has the same figure. */
 const LARGEST_HASHED = 2 ** 28;
+const MOST_HASHED_FILES = 10_000;
 /** The digest of a system's interpreter, whose upgrade is no reason to compute everything again. */
 const SYSTEM = 'system';
 
@@ -107,7 +108,7 @@ export class Inspector {
       };
     }
     const stats = fs.statSync(file, { bigint: true });
-    return keyed || (stats.isFile() && stats.size <= LARGEST_HASHED) ? this.digests.inPlace(file, stats) : {};
+    return keyed || isSmall(file) ? this.digests.inPlace(file, stats) : {};
   }
 
   #ofProgram(command: Command): Dependency[] {
@@ -124,6 +125,20 @@ export class Inspector {
     this.#programs.set(memo, found);
     return found;
   }
+}
+
+function isSmall(root: string): boolean {
+  const pending = [root];
+  let [entries, bytes] = [0, 0];
+  for (let entry = pending.pop(); entry; entry = pending.pop()) {
+    const stats = tryStat(entry);
+    const names = stats?.isDirectory() ? listDir(entry) : [];
+    entries += names.length;
+    bytes += Number(stats?.size ?? 0);
+    if (entries > MOST_HASHED_FILES || bytes > LARGEST_HASHED) return false;
+    for (const name of names) pending.push(`${entry}/${name}`);
+  }
+  return true;
 }
 
 // /bin and /usr/bin are one directory on most systems, and the order of PATH must not matter.

@@ -71,6 +71,11 @@ export class Owners {
     return `process ${pidOf(id.split('_')[1] ?? '')} on ${this.isHere(id) ? 'this' : 'another'} host`;
   }
 
+  /** The ids of format 1 do not say which directory they belong to. */
+  isLiveOldVersion(id: string): boolean {
+    return /_[0-9a-f]+$/.test(id) && this.liveness(id) !== 'dead';
+  }
+
   all(): string[] {
     return listDir(this.#root);
   }

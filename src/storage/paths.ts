@@ -3,7 +3,17 @@ import type { Layout } from '../box/names.js';
 import { layoutOf, OURS } from '../model/names.js';
 
 type InstanceEntry =
-  'format' | 'backend' | 'batches' | 'owners' | 'store' | 'hints' | 'trash' | 'local' | 'scripts' | 'leases';
+  | 'format'
+  | 'migrating'
+  | 'backend'
+  | 'batches'
+  | 'owners'
+  | 'store'
+  | 'hints'
+  | 'trash'
+  | 'local'
+  | 'scripts'
+  | 'leases';
 
 export class InstancePaths {
   readonly dir: string;

@@ -39,7 +39,7 @@ describe.concurrent('mistakes on the command line', () => {
   });
 
   test.for([
-    ['wait --tag a --tag b', '--tag'],
+    ['submit --tag a --tag b true', '--tag'],
     ['run --memory=1GB --memory 2GB true', '--memory'],
     ['run --collect a --collect b true', '--collect'],
     ['--timeout 1 ls --timeout 2', '--timeout'],

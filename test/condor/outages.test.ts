@@ -38,7 +38,7 @@ test.for(['condor_schedd', 'condor_shadow'])('a killed %s costs no result', asyn
 });
 
 test('a job that HTCondor has lost touch with says so, until it is reconnected', async ({ ws, pool, master }) => {
-  const [unit] = await master.submit([sh(`echo $PPID >starter; ${ws.atGate}`)]);
+  const [unit] = await master.submit([sh(`cut -d ' ' -f 4 /proc/$PPID/stat >starter; ${ws.atGate}`)]);
   await inPhase(master, unit, 'executing');
   await poll(() => read(`${unit.dir}/starter`)).toMatch(/\n/);
   const starter = Number(read(`${unit.dir}/starter`));

@@ -35,10 +35,11 @@ describe.concurrent('submitting', () => {
   });
 
   test("a unit's submit file works by itself", async ({ master }) => {
-    const [unit] = await master.submit([sh('echo "$0" >>runs', { args: ['-c', 'echo "$0" >>runs', "it's"] })]);
+    const [unit] = await master.submit([sh('', { args: ['-c', 'echo "$0" >>runs', "it's"] })]);
     await unit.wait();
+    fs.rmSync(`${unit.dir}/runs`);
     await execa('condor_submit', [`${unit.dir}/_dcapi_condor_submit.txt`]);
-    await poll(() => read(`${unit.dir}/runs`)).toBe("it's\nit's\n");
+    await poll(() => read(`${unit.dir}/runs`)).toBe("it's\n");
   });
 
   test('a rejected job ends aborted with the reason, and does not sink its batch', async ({ ws, master }) => {

@@ -104,7 +104,9 @@ test('watch sees units that another process submits later, and ends when the mas
 
 test('a cancel whose process died is carried out by one that only polls', async ({ ws, master }) => {
   const [unit] = await master.submit([sh(ws.atGate)]);
-  fs.writeFileSync(`${unit.dir}/.dcapi/3.json`, JSON.stringify({ type: 'cancel', attempt: 1, at: Date.now() }));
+  const journal = `${master.dir}/batches/1/1`;
+  const entry = JSON.stringify({ type: 'cancel', attempt: 1, at: Date.now() });
+  fs.writeFileSync(`${journal}/${fs.readdirSync(journal).length + 1}`, `0 ${unit.id} ${entry}\n`);
   await poll(() => master.pending()).toMatchObject([{ type: 'aborted' }]);
 });
 
@@ -116,5 +118,5 @@ test('hint logs go when no unit writes to them any more', async ({ ws, master })
   await ws.dcapi(['wait']);
   await drain(await ws.open());
   await ws.masters.at(-1).close();
-  expect([fs.readdirSync(`${master.dir}/hints`), read(`${master.dir}/format`)]).toEqual([[], '1\n']);
+  expect([fs.readdirSync(`${master.dir}/hints`), read(`${master.dir}/format`)]).toEqual([[], '2\n']);
 });

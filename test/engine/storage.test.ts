@@ -1,16 +1,21 @@
 import fs from 'node:fs';
 import { expect } from 'vitest';
-import { drain, sh, test } from '../support/workspace.ts';
+import { drain, read, sh, test } from '../support/workspace.ts';
+
+const journalFiles = ({ dir }) =>
+  fs
+    .readdirSync(`${dir}/batches`, { recursive: true })
+    .flatMap((name) => (/^\d+\/\d+\/\d+$/.test(name) ? `${dir}/batches/${name}` : []));
+const summaryFiles = ({ dir }) => fs.readdirSync(`${dir}/batches`).map((number) => `${dir}/batches/${number}/summary`);
 
 test.for([
-  ['a garbled spec', (dir) => fs.writeFileSync(`${dir}/.dcapi/spec.json`, '{"form')],
-  ['a garbled journal entry', (dir) => fs.writeFileSync(`${dir}/.dcapi/1.json`, 'junk')],
-  ['a missing journal entry', (dir) => fs.rmSync(`${dir}/.dcapi/1.json`)],
-  ['a spec of a newer format', (dir) => fs.writeFileSync(`${dir}/.dcapi/spec.json`, '{"format":2}')],
-])('a unit with %s is unknown, by name, and hides no other', async ([, damage], { ws, master }) => {
+  ['a garbled spec', 'created', (line) => line.slice(0, -20)],
+  ['a garbled journal entry', 'queued', (line) => line.replace('"attempt":1', '"attempt":"x"')],
+])('a unit with %s is unknown, by name, and hides no other', async ([, type, garble], { ws, master }) => {
   const [bad, good] = await master.submit([sh('true', { tag: 't' }), sh('true', { tag: 't' })]);
   await Promise.all([bad.wait(), good.wait()]);
-  damage(bad.dir);
+  for (const file of journalFiles(master))
+    fs.writeFileSync(file, read(file).replace(new RegExp(`^0 \\S+ \\{"type":"${type}".*`, 'm'), garble));
   const next = await ws.open();
   expect(await next.statuses({ tag: 't' })).toMatchObject([
     { name: bad.name, state: 'unknown', reason: expect.stringContaining(bad.dir) },
@@ -22,8 +27,104 @@ test.for([
   expect(fs.existsSync(bad.dir)).toBe(false);
 });
 
+test.for([
+  ['garbled', (file) => fs.writeFileSync(file, 'junk')],
+  ['missing', (file) => fs.rmSync(file)],
+])(
+  'if a journal file is %s, its batch is unknown, runs nothing again and can be removed',
+  async ([, damage], { ws, master }) => {
+    const spec = sh(`echo >>${ws.outside}/starts`, { key: 'k' });
+    await (await master.submit([spec]))[0].wait();
+    damage(`${master.dir}/batches/1/1/2`);
+    const next = await ws.open();
+    const [unit, other] = await next.submit([spec, sh('true')]);
+    expect([(await unit.status()).state, (await other.wait()).result.ok, read(`${ws.outside}/starts`)]).toEqual([
+      'unknown',
+      true,
+      '\n',
+    ]);
+    await unit.destroy();
+    expect((await (await ws.open()).statuses()).map(({ id }) => id)).toEqual([other.id]);
+  },
+);
+
+test('deleting, corrupting or outdating every summary changes no answer', async ({ ws }) => {
+  const first = await ws.open();
+  for (let n = 0; n < 1100; n += 1) await first.create(sh(`exit ${n % 2}`, { key: `k${n}`, tag: `t${n % 3}` }));
+  await first.close();
+  const outdated = summaryFiles(first).map((file) => fs.readFileSync(file));
+  const second = await ws.open();
+  for (const key of ['k0', 'k1', 'k600', 'k1099']) await (await second.get(key)).submit();
+  await (await second.get('k700')).cancel();
+  await (await second.get('k701')).destroy();
+  await second.process();
+  await second.close();
+
+  const answers = async () => {
+    const master = await ws.open();
+    const all = [
+      await master.summary(),
+      await master.counts({ tag: ['t0', 't1'], failed: true }),
+      await master.statuses({ state: 'finished' }),
+      await master.statuses({ tag: 't2', cursor: '1:490', limit: 5 }),
+      await master.pending(),
+      (await master.get('k499')).id,
+      await master.list({ key: 'k701' }),
+    ];
+    await master.close();
+    return all;
+  };
+  const expected = await answers();
+  expect(expected[0]).toMatchObject({
+    total: 1099,
+    ready: 1094,
+    ok: 2,
+    failed: 3,
+    tags: [{ tag: 't0', total: 367 }, {}, {}],
+  });
+  for (const damage of [
+    (file) => fs.rmSync(file),
+    (file) => fs.writeFileSync(file, ''),
+    (file) => fs.writeFileSync(file, read(file).replace('"units":', '"units":1')),
+    (file) => fs.truncateSync(file, 300),
+    (file, index) => fs.writeFileSync(file, outdated[index]),
+    (file, index) => fs.writeFileSync(file, outdated[(index + 1) % 3]),
+  ]) {
+    summaryFiles(first).forEach(damage);
+    expect(await answers()).toEqual(expected);
+  }
+});
+
+test('processes that write to one batch through many compactions lose no entry and share no key', async ({
+  ws,
+  master,
+}) => {
+  const code = `
+    import { Master } from 'dcapi';
+    const master = await Master.open();
+    for (let n = 0; n < 600; n += 1) {
+      const unit = await master.create({ key: 'k' + n, executable: 'true' });
+      if (n % 3 === Number(process.env.SHARE)) await unit.cancel();
+    }
+    await master.close();`;
+  const runs = await Promise.all(['0', '1', '2'].map((SHARE) => ws.node(code, { env: { SHARE } })));
+  expect(runs.map(({ stderr }) => stderr)).toEqual(['', '', '']);
+  expect((await master.statuses()).map(({ key, state }) => `${key} ${state}`)).toEqual(
+    Array.from({ length: 600 }, (_, n) => `k${n} aborted`),
+  );
+});
+
+test('a unit whose directory was deleted by hand is gone, and its key runs anew', async ({ master }) => {
+  const spec = sh('echo ran', { key: 'k' });
+  const [first] = await master.submit([spec]);
+  await first.wait();
+  fs.rmSync(first.dir, { recursive: true });
+  expect(await master.list()).toEqual([]);
+  expect(read((await (await master.submit([spec]))[0].wait()).result.stdout)).toBe('ran\n');
+});
+
 test('an instance of a newer format is refused', async ({ ws }) => {
-  ws.write('.dcapi-test/format', '2\n');
+  ws.write('.dcapi-test/format', '3\n');
   await expect(ws.open()).rejects.toThrow('needs a newer dcapi');
 });
 

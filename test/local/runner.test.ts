@@ -2,9 +2,12 @@ import fs from 'node:fs';
 import { describe, expect } from 'vitest';
 import { drain, isAlive, lines, poll, read, sh, test } from '../support/workspace.ts';
 
+// A job's parent is the launcher.
+const RUNNER = "$(cut -d ' ' -f 4 /proc/$PPID/stat)";
+
 describe.concurrent('the local back end', () => {
   test('jobs outlive the process that submitted them, and the runner goes when it is idle', async ({ ws }) => {
-    await ws.dcapi(['submit', '--', 'sh', '-c', `${ws.atGate}; echo $PPID >${ws.outside}/runner`]);
+    await ws.dcapi(['submit', '--', 'sh', '-c', `${ws.atGate}; echo ${RUNNER} >${ws.outside}/runner`]);
     ws.openGate();
     await poll(() => read(`${ws.outside}/runner`)).toMatch(/\n/);
     await poll(() => isAlive(Number(read(`${ws.outside}/runner`)))).toBe(false);
@@ -13,7 +16,7 @@ describe.concurrent('the local back end', () => {
 
   test("a killed runner's job is ended and reported, and the queue goes on", async ({ ws }) => {
     const master = await ws.open({ localSlots: 1 });
-    const units = await master.submit([sh(`echo $PPID $$ >${ws.outside}/pids; ${ws.atGate}`), sh('true')]);
+    const units = await master.submit([sh(`echo ${RUNNER} $$ >${ws.outside}/pids; ${ws.atGate}`), sh('true')]);
     await poll(() => read(`${ws.outside}/pids`)).toMatch(/\n/);
     const [runner, job] = read(`${ws.outside}/pids`).split(' ').map(Number);
     process.kill(runner, 'SIGKILL');
@@ -40,11 +43,11 @@ describe.concurrent('the local back end', () => {
     expect([(await unit.cancel()).state, isAlive(Number(read(`${ws.outside}/pid`)))]).toEqual(['aborted', false]);
   });
 
-  test('a program that cannot be started is held, as under HTCondor', async ({ ws, master }) => {
+  test('a program that is gone when its job starts ends the unit, by name', async ({ ws, master }) => {
     const unit = await master.create({ executable: ws.write('gone', '', 0o755) });
     fs.rmSync(`${ws.dir}/gone`);
     await unit.submit();
-    expect((await unit.wait()).hold).toMatchObject({ code: 6, subcode: 2, byUser: false });
+    expect(await unit.wait()).toMatchObject({ state: 'aborted', reason: expect.stringContaining(`${ws.dir}/gone`) });
   });
 
   test('CPU time and memory are measured', async ({ master }) => {

@@ -73,7 +73,10 @@ export async function change(verb: Verb, session: Session, names: string[], opti
   const { done, appliesTo, act, achieved }: Change = CHANGES[verb];
   needSelection(verb, names, options);
   const named = namesUnits(names, options);
-  const found = await (options.wait ? selectToWaitFor : select)(session, names, options);
+  const found = await (options.wait ? selectToWaitFor : select)(session, names, {
+    ...options,
+    currentOnly: verb === 'retry',
+  });
   const selected = found.filter(({ status }) => named || appliesTo(status, options));
   const changed: WorkUnit[] = [];
   let left = selected.length;
@@ -99,7 +102,7 @@ export async function change(verb: Verb, session: Session, names: string[], opti
   if (changed.length > 0) out.say(`${done} ${plural(changed.length, 'unit')}.`);
   else if (selected.length === 0 && names.length === 0) out.say(`There is no unit to ${verb}.`);
   if (verb === 'retry' && !named && !options.state && !out.json) {
-    const { held } = await (await session.master()).counts({ tag: options.tag });
+    const { held } = await (await session.master()).counts({ tag: options.tag, superseded: false });
     if (held > 0)
       out.say(
         `That leaves ${plural(held, 'held unit')}. Run \`dcapi release\` to continue, or \`dcapi retry --state held\` to start again.`,

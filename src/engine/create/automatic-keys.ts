@@ -1,6 +1,7 @@
 // Gives specs the keys of the units that already do their work, or new keys where there are none.
 import type { Catalog } from '../../catalog/catalog.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
+import { isWaiting } from '../../model/argument-files.js';
 import { changedFiles, contentOf, idOfKey, workHash } from '../../model/work.js';
 import { groupBy } from '../../support/collections.js';
 import { hashOf } from '../../support/crypto.js';
@@ -66,7 +67,11 @@ export class AutomaticKeys {
     await paced(rows, ({ plans: equal, units }) => {
       check();
       const files = equal[0]?.spec.files ?? [];
-      const differences = new Map(units.map((unit) => [unit, changedFiles(files, unit, written)]));
+      // A job that has yet to start will read an argument's file as it is then, and the launcher will record that.
+      const fixed = files.filter(({ use }) => use !== 'argument');
+      const differences = new Map(
+        units.map((unit) => [unit, changedFiles(isWaiting(unit) ? fixed : files, unit, written)]),
+      );
       const fits = (unit: UnitRecord): boolean => !rerun && differences.get(unit)?.length === 0;
       // A later entry wins: the newest of the superseded, unless a current one fits.
       const fitting = units.filter((unit) => fits(unit) && !reused.has(unit));

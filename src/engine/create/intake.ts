@@ -7,6 +7,7 @@ import { refuse } from '../../model/spec.js';
 import type { Digests } from '../../storage/digests.js';
 import type { InstancePaths } from '../../storage/paths.js';
 import { paced } from '../../support/time.js';
+import type { Importer } from '../importer.js';
 import { requestForSpec } from '../submit/job-request.js';
 import { checkSameSpec } from './comparison.js';
 import type { Creator } from './creator.js';
@@ -29,6 +30,7 @@ export class Intake {
     private readonly digests: Digests,
     private readonly backends: Backends,
     private readonly creator: Creator,
+    private readonly importer: Importer,
   ) {}
 
   /** Reads a spec's files, and checks nothing against other units. */
@@ -56,6 +58,7 @@ export class Intake {
         const plan = await planner.plan(value, automaticKeys);
         const { spec } = plan;
         this.backends.check(backend, requestForSpec(this.paths, spec));
+        if (spec.key !== undefined) await this.importer.findUnit(spec.id);
         const earlier = byId.get(spec.id);
         if (earlier) checkSameSpec(spec, earlier);
         else if (spec.key !== undefined) byId.set(spec.id, spec);
