@@ -8,7 +8,7 @@
 # shellcheck disable=SC2015,SC2317,SC3013 # The plan calls functions. Every Linux shell has test -ef, -nt and -ot.
 
 dc_path=$PATH PATH=/usr/bin:/bin:$PATH
-dc_sandbox='' dc_own_stdout='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything='' dc_extras=''
+dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything='' dc_extras=''
 dc_program=$_DCAPI_PROGRAM dc_job=$_DCAPI_JOB_ID
 dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
 dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
@@ -23,7 +23,8 @@ dc_drop() { :; }
 dc_output_names() { :; }
 dc_exec() { exec env "$dc_option" "$@"; }
 eval "$_DCAPI_PLAN"
-unset _DCAPI_PLAN _DCAPI_PROGRAM _DCAPI_JOB_ID
+dc_cpus=${_DCAPI_CPUS:-$CUBACORES}
+unset _DCAPI_PLAN _DCAPI_PROGRAM _DCAPI_JOB_ID _DCAPI_CPUS
 
 dc_note() { dc_notes=$dc_notes$*$dc_newline; }
 dc_fail() { dc_note "$@" && dc_failed=yes; }
@@ -49,6 +50,8 @@ dc_set_aside() {
   for dc_entry in * .[!.]* ..?*; do
     dc_exists "$dc_entry" || continue
     case $dc_entry in "$dc_checkpoint" | "${dc_checkpoint%finished.txt}creating.txt") ;; *) dc_is_ours "$dc_entry" && continue ;; esac
+    # A submit template may have given stdout and stderr other names.
+    [ "$dc_entry" -ef "/proc/$$/fd/7" ] || [ "$dc_entry" -ef "/proc/$$/fd/8" ] || [ "$dc_entry" = "$dc_user_log" ] && continue
     if [ -z "$dc_aside" ]; then
       dc_aside=../$dc_unit.attempts/interrupted
       dc_remove "$dc_aside" && mkdir -p "$dc_aside" || return
@@ -60,7 +63,8 @@ dc_set_aside() {
 dc_enter_unit() {
   dc_unit=${PWD##*/} dc_store=../../store
   dc_record=../$dc_unit.run
-  dc_ended=''
+  dc_ended='' dc_first=yes
+  [ ! -e "$dc_record" ] || dc_first=''
   if [ -s "$dc_record" ]; then
     while read -r dc_entry; do
       # HTCondor starts a job again if the schedd dies, or a hold comes, just as it ends. Its result stands.
@@ -68,12 +72,12 @@ dc_enter_unit() {
       [ "$dc_entry" = dropped ] && dc_ended=yes
     done <"$dc_record"
   fi
-  if [ -e "$dc_checkpoint" ] || { [ -n "$dc_resume" ] && [ ! -e "$dc_record" ]; }; then dc_continues=yes; fi
+  if [ -e "$dc_checkpoint" ] || { [ -n "$dc_resume" ] && [ -n "$dc_first" ]; }; then dc_continues=yes; fi
   [ -z "$dc_ended" ] || dc_continues=''
   # The record stays empty until the end, when writing it shows whether the disk has filled up.
   true >"$dc_record" || exit 125
   [ -z "$dc_own_stdout" ] || exec >dc_stdout.txt 7>&1
-  [ -n "$dc_continues" ] || dc_set_aside || dc_fail layout
+  [ -n "$dc_continues$dc_first" ] || dc_set_aside || dc_fail layout
 }
 
 # The job gets a directory below HTCondor's, where it can neither see nor delete the files of HTCondor and the relay.
@@ -213,10 +217,20 @@ dc_forward() {
   [ -z "$dc_pid" ] || kill -s "$1" "$dc_pid" 2>/dev/null
 }
 
+# These are HTCondor's defaults. Its starter sets them in this order, but stops at the first that the job has set itself.
+dc_limit_threads() {
+  [ "${OMP_NUM_THREADS:-$dc_cpus}" != "$dc_cpus" ] || export OMP_THREAD_LIMIT="${OMP_THREAD_LIMIT-$dc_cpus}"
+  for dc_entry in CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS \
+    OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS; do
+    eval "export $dc_entry=\"\${$dc_entry-\$dc_cpus}\""
+  done
+}
+
 # A shell starts a background job with SIGINT and SIGQUIT ignored. bash can undo that, and for other shells env does.
 dc_start() {
   (
     trap - INT QUIT
+    [ -z "$dc_cpus" ] || dc_limit_threads
     [ -z "$dc_stdin" ] || exec <"./$dc_stdin"
     # env would take a program with "=" in its path for a variable.
     case $dc_program in *=*) set -- nice -n 0 "$dc_program" "$@" ;; *) set -- "$dc_program" "$@" ;; esac

@@ -24,6 +24,8 @@ export interface PlanOptions {
   stdin: string | undefined;
   /** False if a submit template sends stdout elsewhere. */
   ownStdout: boolean;
+  /** A second user log, which a submit template has put into the unit's directory. */
+  userLog?: string | undefined;
   extraOutputs?: string[];
   /** Set if the files are transferred to a sandbox. */
   sandbox?: {
@@ -68,6 +70,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     dc_program: options.program,
     dc_stdin: options.stdin,
     dc_own_stdout: options.ownStdout && !sandbox,
+    dc_user_log: options.userLog,
     dc_resume: launch.resumes,
     dc_everything: spec.adopted !== undefined,
     dc_sandbox: sandbox !== undefined,

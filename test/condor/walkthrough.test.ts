@@ -31,7 +31,7 @@ test('a sweep with failures, a hold and a kill is understood, mended and collect
   expect((await ws.dcapi(['release', '--all'])).exitCode).toBe(0);
   expect((await ws.dcapi(['wait', '--collect', 'results'])).exitCode).toBe(0);
 
-  expect(fs.readdirSync(`${ws.dir}/results`)).toHaveLength(100);
+  expect(fs.readdirSync(`${ws.dir}/results`).filter((name) => !name.startsWith('.'))).toHaveLength(100);
   for (let n = 1; n <= 100; n += 1) expect(read(`${ws.dir}/results/n=${n}/out.txt`)).toBe(`${n * n}\n`);
   expect(lines(read(`${ws.outside}/starts`)).filter((n) => n !== '3')).toHaveLength(99);
 });

@@ -98,7 +98,7 @@ describe.skipIf(transfer)('a kill between any two steps', { timeout: 1_800_000 }
           .readdirSync(after.dir)
           .filter((name) => name.length === 2)
           .flatMap((shard) => fs.readdirSync(`${after.dir}/${shard}`)),
-      ).toEqual([failed.id]);
+      ).toEqual([failed.id, `${failed.id}.attempts`, `${failed.id}.run`]);
       await expectNoLitter(ws);
       return killed;
     }));

@@ -53,7 +53,13 @@ export function describe(
 
   const program = programOf(request, template, codes);
   const transfer = relay && planTransfer(request, program, template, codes, relay);
-  const options = { stdin, ownStdout: !stdout, extraOutputs: transfer && template?.extraOutputs };
+  const userLog = redirected('log', paths.layout.CondorLog);
+  const options = {
+    stdin,
+    ownStdout: !stdout,
+    userLog: userLog && path.basename(userLog),
+    extraOutputs: transfer && template?.extraOutputs,
+  };
   const plan = writePlan(request, {
     ...options,
     program: transfer?.program ?? program.command,
@@ -103,8 +109,7 @@ export function describe(
   const log = asked('log') ?? '%l';
   set('log', expandPlain('log', log, codes));
   // A job has two logs. If the template takes the first, the unit's own takes the place of the hint log.
-  if (path.resolve(paths.dir, expand(log, codes)) !== paths.named('CondorLog'))
-    set('dagman_log', escapeDollars(paths.named('CondorLog')));
+  if (userLog) set('dagman_log', escapeDollars(paths.named('CondorLog')));
   // HTCondor's default would run a job without its boxes wherever the file system domains differ.
   set('should_transfer_files', transfer ? 'YES' : 'NO');
   set('transfer_executable', transfer ? 'true' : 'false');

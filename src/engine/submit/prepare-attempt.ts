@@ -21,7 +21,7 @@ export async function prepareAttempt(instance: Instance, unit: UnitRecord, hasOl
   const ran = history.attempts.findLast(({ job }) => job);
   if (!ran) {
     instance.makeUnitDir(unit.id);
-    if (hasOldCopies) archive(paths, 'imported', false);
+    if (hasOldCopies) archive(paths, 'imported', false, []);
     return false;
   }
   const since = history.attempts.slice(ran.number - 1, -1);
@@ -33,8 +33,13 @@ export async function prepareAttempt(instance: Instance, unit: UnitRecord, hasOl
   const acknowledged = isResume && executed?.state === 'suspended' && !executed.evicted;
   const hasCheckpoint = lstat(paths.file(checkpointName(paths.layout, 'finished'))) !== undefined;
 
+  // A submit template's own names for stdout and stderr stay where the attempts say that they are.
+  const redirected = history.attempts
+    .flatMap(({ job }) => [job?.stdout, job?.stderr])
+    .map((file) => file && path.relative(paths.dir, path.resolve(paths.dir, file)));
+
   claim(paths);
-  archive(paths, String(ran.number), acknowledged || (isResume && hasCheckpoint));
+  archive(paths, String(ran.number), acknowledged || (isResume && hasCheckpoint), redirected);
   resetCommands(instance.owners, paths, isResume);
   for (const record of [paths.runRecord, paths.file(RUN_RECORD)]) unlink(record);
   // After an eviction, the relay's copy is newer than what is in the directory.
@@ -46,7 +51,7 @@ export async function prepareAttempt(instance: Instance, unit: UnitRecord, hasOl
 }
 
 /** A job that continues keeps all but its stdout and stderr. Any other starts from nothing. */
-function archive(paths: UnitPaths, folder: string, continues: boolean): void {
+function archive(paths: UnitPaths, folder: string, continues: boolean, keep: (string | undefined)[]): void {
   const { layout } = paths;
   const link = paths.file(ATTEMPTS);
   // Format 1 had the directory itself there.
@@ -61,7 +66,7 @@ function archive(paths: UnitPaths, folder: string, continues: boolean): void {
     const name = entry.name.toString();
     const moves = always.includes(name) || (!continues && (state.includes(name) || !isReserved(name, layout)));
     const kept = inside(target, entry.name);
-    if (moves && !fs.lstatSync(kept, { throwIfNoEntry: false })) moveTree(entry.path, kept);
+    if (moves && !keep.includes(name) && !fs.lstatSync(kept, { throwIfNoEntry: false })) moveTree(entry.path, kept);
   }
   const box = paths.named('SystemMessageBox');
   if (!continues && lstat(box)?.isDirectory()) unlink(`${box}/${PROGRESS}`);
