@@ -11,8 +11,8 @@ function licenceOf(dir) {
 export default defineConfig({
   input: { dcapi: 'dist/cli/bin.js' },
   platform: 'node',
-  // These are imported when they are needed.
-  external: ['chokidar', 'execa', 'fs-extra', 'log-update', 'wrap-ansi'],
+  // These are imported when they are needed. So is execa, as a chunk of its own, because it has a hundred modules.
+  external: ['chokidar', 'fs-extra', 'log-update', 'wrap-ansi'],
   output: {
     dir: 'dist/bin',
     format: 'cjs',
@@ -26,7 +26,9 @@ export default defineConfig({
     {
       name: 'licences',
       generateBundle() {
-        const dirs = new Set([...this.getModuleIds()].flatMap((id) => /^\/.*node_modules\/[^/]+/.exec(id) ?? []));
+        const dirs = new Set(
+          [...this.getModuleIds()].flatMap((id) => /^\/.*node_modules\/(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? []),
+        );
         this.emitFile({ type: 'asset', fileName: 'LICENSES.txt', source: [...dirs].map(licenceOf).join('\n\n') });
       },
     },

@@ -73,6 +73,13 @@ export class Backends {
     return this.choose(previous).backend;
   }
 
+  /** Starts to ask what a submit will need to know, so that the answers come while its units are being made. */
+  warmUp(): void {
+    if (this.choose().backend !== this.condor) return;
+    for (const question of [() => this.condor.place(), () => this.condor.transferFor(undefined)])
+      question().catch(() => {});
+  }
+
   /** Throws if the unit could never run there. */
   check(backend: Backend, request: JobRequest): void {
     checkExtraCommands(request.spec.condor);

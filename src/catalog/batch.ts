@@ -40,8 +40,8 @@ export class Batch {
       this.damage = `${this.journal.dir}/${this.journal.position.generation}/${missing} is missing from the journal`;
   }
 
-  refresh(): this {
-    this.journal.read();
+  refresh(exact = false): this {
+    this.journal.read(exact);
     return this;
   }
 

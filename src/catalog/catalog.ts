@@ -54,7 +54,7 @@ export class Catalog {
     const dir = this.instance.paths.batch(number);
     const known = this.unsavedSummaries.get(number) ?? readSummary(dir);
     if (known && Journal.isAt(dir, known.position)) return known;
-    const summary = summarize(this.batch(number));
+    const summary = summarize(this.batch(number).refresh(true));
     this.unsavedSummaries.set(number, summary);
     return summary;
   }

@@ -38,7 +38,7 @@ export class ChangeFeed {
   poll(number: number): void {
     const seen = this.#seen.get(number);
     if (!seen || Journal.isAt(this.catalog.instance.paths.batch(number), seen.position)) return;
-    const batch = this.catalog.batch(number);
+    const batch = this.catalog.batch(number).refresh(true);
     this.#remember(batch);
     for (const unit of batch.units) if (unit && unit.lines.length !== seen.entries?.[unit.slot]) this.changed(unit);
   }

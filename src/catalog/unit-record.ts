@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import path from 'node:path';
 import { PROGRESS } from '../box/names.js';
 import { DcapiError, hasCode, isSystemError, messageOf } from '../errors.js';
@@ -95,7 +96,7 @@ export class UnitRecord implements Work {
 
   /** A unit whose directory has been deleted by hand is gone. One that has had no job may not have its directory yet. */
   get lostItsDirectory(): boolean {
-    if (this.damage || lstat(this.dir) || !this.history.attempts.some(({ job }) => job)) return false;
+    if (this.damage || fs.existsSync(this.dir) || !this.history.attempts.some(({ job }) => job)) return false;
     return !(revalidate(path.dirname(this.dir)) && lstat(this.dir));
   }
 

@@ -124,7 +124,7 @@ export class JournalWriter {
     const { instance } = this.catalog;
     for (;;) {
       const size = this.catalog.size();
-      const last = size > 0 ? this.catalog.batch(size) : undefined;
+      const last = size > 0 ? this.catalog.batch(size).refresh(true) : undefined;
       if (last && !last.full) return last;
       Journal.create(instance.paths.batch(size + 1), instance.owners.temporary());
     }
@@ -132,7 +132,7 @@ export class JournalWriter {
 
   #updateBatch(batch: Batch, units: UnitRecord[], decide: (unit: UnitRecord) => Decision): UnitRecord[] {
     for (;;) {
-      const { generation, files } = batch.refresh().journal.position;
+      const { generation, files } = batch.refresh(true).journal.position;
       const at = Date.now();
       const lines: Line[] = [];
       const changed = units.filter((unit) => {
@@ -169,7 +169,7 @@ export class JournalWriter {
 
 // UnitRecord reads the type at the start of a line and the row at its end, without parsing it.
 function serialize(entry: Entry): string {
-  if (entry.type !== 'created') return JSON.stringify(Object.assign({ type: entry.type }, entry));
+  if (entry.type !== 'created') return JSON.stringify({ type: entry.type, ...(entry as object) });
   const { row, ...spec } = entry.spec;
   return JSON.stringify({ type: entry.type, at: entry.at, spec: Object.assign(spec, { row }) });
 }

@@ -38,7 +38,9 @@ export class Queries {
         for (const { tag, outcome, units } of groups) addOutcome(countsOf(tag), outcome, units);
         return;
       }
-      for (const unit of this.catalog.batch(number).present()) {
+      const units = this.catalog.batch(number).present();
+      this.sync.syncAll(units.filter((unit) => mayMatch(filter, groupOf(unit))));
+      for (const unit of units) {
         const group = groupOf(unit);
         if (!mayMatch(filter, group)) continue;
         if (group.outcome !== 'running') addOutcome(countsOf(group.tag), group.outcome, 1);

@@ -3,7 +3,7 @@ import { clear } from '../box/box.js';
 import { notFound, type UnitRecord } from '../catalog/unit-record.js';
 import { hasCode, messageOf } from '../errors.js';
 import type { Attempt } from '../model/history.js';
-import type { JobEnd } from '../model/job-log.js';
+import type { JobEnd, JobLog } from '../model/job-log.js';
 import type { NewEntry, Usage } from '../model/schema.js';
 import type { Status } from '../model/status.js';
 import { endAttempt } from '../model/verdict.js';
@@ -22,6 +22,14 @@ export interface UnitSnapshot {
   status: Status;
 }
 
+interface Ending {
+  unit: UnitRecord;
+  attempt: Attempt;
+  log: JobLog;
+  end: JobEnd;
+  left: ReturnType<typeof leftBehind>;
+}
+
 export class StatusSync {
   constructor(
     private readonly instance: Instance,
@@ -32,11 +40,25 @@ export class StatusSync {
   syncStatus(unit: UnitRecord): Status {
     if (unit.refresh().lostItsDirectory) throw notFound(unit.name);
     for (;;) {
-      unit.readLog();
-      const { attempt } = unit;
-      const end = attempt && (unit.log.end ?? this.#endInACopy(unit, attempt));
-      if (!attempt || !end || this.#end(unit, attempt, end, true) === 'too soon') return unit.status();
+      const ending = this.#endingOf(unit);
+      if (!ending) return unit.status();
+      this.#write([ending]);
+      unit.refresh();
     }
+  }
+
+  /** Writes the verdicts of many units at once, before `load` would write each by itself. It leaves errors to `load`. */
+  syncAll(units: Iterable<UnitRecord>): void {
+    const quietly = <T>(step: () => T): T | undefined => {
+      try {
+        return step();
+      } catch {
+        return undefined;
+      }
+    };
+    const isOpen = (unit: UnitRecord): boolean => !unit.isDestroyed && !unit.damage && unit.attempt?.job !== undefined;
+    const endings = [...units].filter(isOpen).flatMap((unit) => quietly(() => this.#endingOf(unit)) ?? []);
+    quietly(() => this.#write(endings));
   }
 
   /** As `syncStatus`, for callers that a damaged or destroyed unit must not upset. `tolerant` also covers a full disk. */
@@ -54,7 +76,7 @@ export class StatusSync {
   endWithoutEvent(unit: UnitRecord, attempt: Attempt, end: JobEnd, usage?: Usage): void {
     if (this.syncStatus(unit).state !== 'running' || unit.attempt !== attempt || unit.log.end) return;
     if (usage) unit.log.usage = usage;
-    this.#end(unit, attempt, end, false);
+    this.#write([this.#inspect(unit, attempt, end)]);
   }
 
   #endInACopy(unit: UnitRecord, { job }: Attempt): JobEnd | undefined {
@@ -62,25 +84,49 @@ export class StatusSync {
     return { type: 'copied', home: job.home.path };
   }
 
-  #end(unit: UnitRecord, attempt: Attempt, end: JobEnd, patient: boolean): 'too soon' | 'ended' {
-    const { paths, log } = unit;
-    const succeeded = end.type === 'exit' && end.exitCode === 0;
-    const left = writingTo(unit, () => leftBehind(unit, attempt, succeeded));
-    if (patient && succeeded && !left.acknowledged && (!left.complete || attempt.suspend)) {
-      const age = Date.now() - (stat(paths.named('CondorLog'))?.mtimeMs ?? 0);
-      if (Math.abs(age) < SECOND_LOOK_MS) return 'too soon';
-    }
-    const entries = (): NewEntry[] => {
-      const waiting = hasMail(paths);
+  /** Undefined unless the open attempt's job has ended, and all that it left can be seen. */
+  #endingOf(unit: UnitRecord): Ending | undefined {
+    unit.readLog();
+    const { attempt } = unit;
+    const end = attempt && (unit.log.end ?? this.#endInACopy(unit, attempt));
+    if (!attempt || !end) return undefined;
+    const ending = this.#inspect(unit, attempt, end);
+    const { acknowledged, complete } = ending.left;
+    if (!succeeded(end) || acknowledged || (complete && !attempt.suspend)) return ending;
+    const age = Date.now() - (stat(unit.paths.named('CondorLog'))?.mtimeMs ?? 0);
+    return Math.abs(age) < SECOND_LOOK_MS ? undefined : ending;
+  }
+
+  #inspect(unit: UnitRecord, attempt: Attempt, end: JobEnd): Ending {
+    return {
+      unit,
+      attempt,
+      end,
+      log: unit.log,
+      left: writingTo(unit, () => leftBehind(unit, attempt, succeeded(end))),
+    };
+  }
+
+  #write(endings: Ending[]): void {
+    const byUnit = new Map(endings.map((ending) => [ending.unit, ending]));
+    const written = this.writer.updateAll(byUnit.keys(), (unit): NewEntry[] => {
+      const { attempt, log, end, left } = byUnit.get(unit) as Ending;
+      if (unit.attempt !== attempt) return [];
+      const waiting = hasMail(unit.paths);
       const mail: NewEntry[] = waiting === unit.history.hasMail ? [] : [{ type: 'mail', waiting }];
       return [...mail, endAttempt(unit.history, attempt, log, end, left)];
-    };
-    if (!this.writer.update(unit, () => unit.attempt === attempt && entries())) return 'ended';
-    writingTo(unit, () => {
-      // A command that the client never read must not reach a later attempt.
-      if (attempt.suspend) clear(paths.named('SystemMessageBox'), 'command');
-      if (!unit.attempt && attempt.verdict?.state !== 'suspended') tidyAfterEnd(unit, attempt);
     });
-    return 'ended';
+    for (const unit of written) {
+      const { attempt } = byUnit.get(unit) as Ending;
+      writingTo(unit, () => {
+        // A command that the client never read must not reach a later attempt.
+        if (attempt.suspend) clear(unit.paths.named('SystemMessageBox'), 'command');
+        if (!unit.attempt && attempt.verdict?.state !== 'suspended') tidyAfterEnd(unit, attempt);
+      });
+    }
   }
+}
+
+function succeeded(end: JobEnd): boolean {
+  return end.type === 'exit' && end.exitCode === 0;
 }

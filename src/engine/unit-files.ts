@@ -11,7 +11,7 @@ import { type Inspected, Inspector } from '../storage/dependencies.js';
 import type { Digests } from '../storage/digests.js';
 import { oldCopiesOf } from '../storage/migrations/format-1.js';
 import type { InstancePaths } from '../storage/paths.js';
-import { type SnapshotSource, sourceFromPath, sourceFromText } from '../storage/snapshot-sources.js';
+import { type SnapshotSource, sourceFromConfig, sourceFromPath } from '../storage/snapshot-sources.js';
 import type { Snapshots } from '../storage/snapshots.js';
 import { readText, stat } from '../support/files.js';
 import { now } from '../support/time.js';
@@ -119,7 +119,7 @@ export class UnitFiles {
     if (!copy && file.use === 'copy') return [];
     const source =
       file.use === 'config' || !copy
-        ? sourceFromText(readText(copy ?? '') ?? '', spec.umask)
+        ? sourceFromConfig(readText(copy ?? '') ?? '', spec.umask)
         : await sourceFromPath(this.digests, copy).catch(refuseUnreadable(file));
     return [{ file: { ...file, digest: file.digest ?? source.digest, snapshot: source.id }, source }];
   }
@@ -128,7 +128,7 @@ export class UnitFiles {
   #currentConfig({ spec }: UnitRecord, file: UnitFile): Inspected {
     const { configText, renamed } = clientSettings(this.config, spec.client);
     if (spec.adopted || canonicalJson(renamed) !== canonicalJson(spec.layout)) return { file };
-    const source = sourceFromText(configText, spec.umask);
+    const source = sourceFromConfig(configText, spec.umask);
     return { file: { ...file, digest: source.digest, snapshot: source.id }, source };
   }
 

@@ -1,6 +1,7 @@
 // The one definition of "the same work". Two units do the same work if their commands are equal, and so is the content
 // of their files. Resources, time limit, retries and priority are left out, because they do not change a result.
 import path from 'node:path';
+import { CLIENT_CONFIG } from '../box/names.js';
 import { hashOf, sha256 } from '../support/crypto.js';
 import { isSameArgument } from './argument-files.js';
 import type { History } from './history.js';
@@ -28,6 +29,16 @@ export function isCache(name: string): boolean {
 /** Whether the file belongs to the operating system, of which each execute host has its own build. */
 export function isSystemPath(file: string): boolean {
   return /^\/(usr\/(?!local\/)|s?bin\/|lib(64)?\/)/.test(file);
+}
+
+/** How much a client logs does not change its result. */
+export function configDigest(text: string): string {
+  return hashOf(text.replace(/^LogLevel = .*\n/, ''));
+}
+
+/** How a file of the work is called in messages. */
+export function displayName(name: string): string {
+  return name === CLIENT_CONFIG ? "the client's config" : name;
 }
 
 /** A name-based UUID of version 8 (RFC 9562). */
@@ -116,5 +127,5 @@ export function changedFiles(asked: UnitFile[], unit: Work, written: ReadonlySet
     // The source of a moved input is gone once its unit exists.
     return file.digest === undefined || stored.get(`${file.use} ${file.name}`)?.digest === file.digest;
   };
-  return asked.filter((file) => !isSame(file)).map(({ name }) => name);
+  return asked.filter((file) => !isSame(file)).map(({ name }) => displayName(name));
 }

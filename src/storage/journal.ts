@@ -17,7 +17,9 @@ import {
   syncFile,
   unlessMissing,
 } from '../support/files.js';
+import { now } from '../support/time.js';
 
+const CACHED_MS = 20;
 const SEAL = '#sealed ';
 
 /** How far a journal has been read. Two readers at one position have seen the same. */
@@ -36,6 +38,7 @@ export class Journal {
   #generation = 0;
   #files = 0;
   #synced = 0;
+  #askedAt = 0;
   /** The name of the next generation's directory, until it gets its number. */
   #sealedFor: string | undefined;
 
@@ -53,19 +56,25 @@ export class Journal {
   }
 
   /** Whether nothing has been written since `position`. */
-  static isAt(dir: string, { generation, files }: Position): boolean {
-    // In this order, because a compaction takes the next file away together with its directory.
+  static isAt(dir: string, { generation, files }: Position, askTheServer = true): boolean {
     const current = `${dir}/${generation}`;
-    return revalidate(current) && !lstat(`${current}/${files + 1}`) && lstat(current) !== undefined;
+    if (askTheServer && !revalidate(current)) return false;
+    // In this order, because a compaction takes the next file away together with its directory.
+    return !fs.existsSync(`${current}/${files + 1}`) && fs.existsSync(current);
   }
 
   get position(): Position {
     return { generation: this.#generation, files: this.#files };
   }
 
-  /** Tells the listener of all that has been written since the last call. */
-  read(): void {
-    while (this.#sealedFor || this.#generation === 0 || !Journal.isAt(this.dir, this.position)) {
+  /**
+   * Tells the listener of all that has been written since the last call. Unless it is `exact`, NFS may hide the last
+   * few milliseconds of another host's writes.
+   */
+  read(exact = false): void {
+    const askTheServer = exact || now() - this.#askedAt > CACHED_MS;
+    if (askTheServer) this.#askedAt = now();
+    while (this.#sealedFor || this.#generation === 0 || !Journal.isAt(this.dir, this.position, askTheServer)) {
       if (!this.#sealedFor && this.#generation > 0 && this.#readNext()) continue;
       const newest = Math.max(0, ...listDir(this.dir).map(Number).filter(Number.isInteger));
       if (newest <= this.#generation) return;

@@ -1,4 +1,5 @@
-import { createExclusive, lstat, readText, unlink } from '../support/files.js';
+import path from 'node:path';
+import { linkExclusive, lstat, readText, unlink } from '../support/files.js';
 import type { Owners } from './owners.js';
 
 export interface Lease {
@@ -15,7 +16,8 @@ export function takeLease(owners: Owners, stem: string): Lease | undefined {
     const file = `${stem}.${number}`;
     const holder = holderOf(file);
     if (holder === undefined) {
-      if (createExclusive(file, self)) return { release: () => readText(file) === self && unlink(file) };
+      if (linkExclusive(owners.token(path.dirname(file)), file))
+        return { release: () => readText(file) === self && unlink(file) };
     } else if (owners.liveness(holder) !== 'dead') return undefined;
     // The holder may have released it and left, in which case someone else may hold this number by now.
     else if (readText(file) === holder) number += 1;

@@ -6,11 +6,13 @@ import os from 'node:os';
 import { nonce, sha256 } from '../support/crypto.js';
 import { exactStat, listDir, lstat, makeDir, openToRead, stat, unlink } from '../support/files.js';
 import { isRunning, pidOf, processId, readProc } from '../support/processes.js';
+import { removeTree } from '../support/trees.js';
 import { Heartbeat } from './heartbeat.js';
 import type { InstancePaths } from './paths.js';
 
 const EXPIRY_MS = 60_000;
 const ALIVE = 'alive';
+const TOKEN = 'token.';
 
 /** `stalled` is a process of this machine that exists but has missed its heartbeats: stopped, or busy. */
 export type Liveness = 'alive' | 'stalled' | 'dead';
@@ -28,6 +30,7 @@ export class Owners {
   #heartbeat: Heartbeat | undefined;
   #inode: string | undefined;
   #temporaries = 0;
+  readonly #tokens = new Set<string>();
 
   constructor(private readonly paths: InstancePaths) {
     this.#root = paths.file('owners');
@@ -35,7 +38,7 @@ export class Owners {
 
   /** This process's id. If others took it for dead, it goes on under a new one, and its old claims stay void. */
   get self(): string {
-    if (this.#id && lstat(this.heartbeatFile(this.#id))) return this.#id;
+    if (this.#id && fs.existsSync(this.heartbeatFile(this.#id))) return this.#id;
     this.leave();
     makeDir(this.#root);
     const id = `${this.#machine}_${processId(process.pid)}_${nonce()}i${this.#instanceInode}`;
@@ -88,6 +91,20 @@ export class Owners {
     return `${this.#root}/${id}/${ALIVE}`;
   }
 
+  /** A file in `dir` that holds this process's id, so that a hard link to it is a claim that appears whole. */
+  token(dir: string): string {
+    const file = `${dir}/${TOKEN}${this.self}`;
+    if (!this.#tokens.has(file)) fs.writeFileSync(file, this.self);
+    this.#tokens.add(file);
+    return file;
+  }
+
+  async removeFilesOf(id: string): Promise<void> {
+    const hosts = listDir(this.paths.file('local')).map((host) => `${this.paths.file('local')}/${host}`);
+    for (const dir of [this.paths.file('leases'), ...hosts]) unlink(`${dir}/${TOKEN}${id}`);
+    await removeTree(this.dirOf(id));
+  }
+
   temporary(): string {
     this.#temporaries += 1;
     return `${this.dirOf(this.self)}/${this.#temporaries}.tmp`;
@@ -130,6 +147,7 @@ export class Owners {
     const id = this.#id;
     this.#id = undefined;
     try {
+      for (const token of this.#tokens) if (this.#tokens.delete(token)) unlink(token);
       unlink(this.heartbeatFile(id));
       fs.rmdirSync(this.dirOf(id));
     } catch {

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { fileSnapshotId, parseSnapshotId, treeSnapshotId } from '../model/snapshot-id.js';
 import { refuse } from '../model/spec.js';
+import { configDigest } from '../model/work.js';
 import { hashOf } from '../support/crypto.js';
 import { SMALL_FILE } from '../support/files.js';
 import { writeArchive } from './archive.js';
@@ -29,6 +30,10 @@ export function sourceFromText(text: string, umask: number): SnapshotSource {
     size: Buffer.byteLength(text),
     write: (target) => fs.writeFileSync(target, text, { mode }),
   };
+}
+
+export function sourceFromConfig(text: string, umask: number): SnapshotSource {
+  return { ...sourceFromText(text, umask), digest: configDigest(text) };
 }
 
 export async function sourceFromPath(digests: Digests, source: string): Promise<SnapshotSource> {

@@ -165,3 +165,15 @@ describe.concurrent('versions of a row', () => {
     expect(await master.statuses({ superseded: true })).toMatchObject(Array(2).fill({ state: 'aborted' }));
   });
 });
+
+test('the log level is not part of the work', async ({ ws, master }) => {
+  const { id } = await master.create(sh('true', { key: 'k' }));
+  expect((await (await ws.open({ logLevel: 'debug' })).create(sh('true', { key: 'k' }))).id).toBe(id);
+});
+
+test('after a command is changed and changed back, the plain folder shows the one that ran last', async ({ ws }) => {
+  const rows = ws.write('rows.csv', 'n\n1\n2\n');
+  for (const word of ['A', 'B', 'A']) await ws.dcapi(['run', '--each', rows, '--collect', 'c', 'echo', word, '{n}']);
+  await ws.dcapi(['wait', '--collect', 'c']);
+  expect(read(`${ws.dir}/c/n=1/stdout.txt`)).toBe('A 1\n');
+});

@@ -14,9 +14,13 @@ export function matchRows(rows: Row[], entries: Entries): Map<number, Row> {
   const findEarlierCommand = earlierCommands(rows, entries);
   let lastId = highest(entries.keys());
   for (const [identity, group] of groupBy(rows, ({ row, unit }) => row ?? unit)) {
-    group.sort((a, b) => b.createdAt - a.createdAt);
-    const [newest] = group;
     const ids: number[] = byRow.get(identity) ?? [];
+    // An older unit that was run and collected again, after the others were made, is the one that was last asked for.
+    const plain = entries.get(ids[0] ?? -1);
+    const askedAt = ({ unit, createdAt }: Row): number =>
+      plain?.unit === unit ? Math.max(createdAt, plain.collectedAt) : createdAt;
+    group.sort((a, b) => askedAt(b) - askedAt(a));
+    const [newest] = group;
     // The first entry of a row has the plain name, which must show the latest version.
     const first = byUnit.get(newest.unit) ?? (newest.row === null ? findEarlierCommand(newest) : ids[0]);
     const units = new Set(group.map(({ unit }) => unit));

@@ -1,4 +1,3 @@
-import { CLIENT_CONFIG } from '../../box/names.js';
 import { hasCode } from '../../errors.js';
 import { DcapiError, type Sweep, type WorkUnit } from '../../index.js';
 import { badUsage } from '../exit.js';
@@ -56,7 +55,7 @@ export async function start(
 }
 
 function describeSweep({ reused, started, changed }: Sweep): string {
-  const names = changed.slice(0, 5).map((name) => (name === CLIENT_CONFIG ? "the client's config" : nearPath(name)));
+  const names = changed.slice(0, 5).map((name) => (name.startsWith('/') ? nearPath(name) : name));
   const more = changed.length > names.length ? ` and ${changed.length - names.length} more` : '';
   return `Reusing ${plural(reused, 'row')} and starting ${started}.${names.length > 0 ? ` Changed: ${names.join(', ')}${more}.` : ''}`;
 }

@@ -23,6 +23,8 @@ export interface IntakeOptions {
   offset?: number;
 }
 
+const MANY_SPECS = 100;
+
 export class Intake {
   constructor(
     private readonly paths: InstancePaths,
@@ -42,6 +44,7 @@ export class Intake {
   async plan(specs: readonly unknown[], { automaticKeys, rerun, check, offset }: IntakeOptions = {}): Promise<Plan[]> {
     const planner = new Planner(this.paths, this.config, this.digests);
     const { backend } = this.backends.choose();
+    if (specs.length >= MANY_SPECS) this.backends.warmUp();
     const blame = (index: number, error: unknown): never => {
       if ((offset === undefined && specs.length < 2) || !hasCode(error, 'BAD_SPEC', 'KEY_CONFLICT')) throw error;
       const place = index + (offset ?? 0);

@@ -28,7 +28,7 @@ import { commandHash, idOfKey, isSystemPath, rowOf } from '../../model/work.js';
 import { Inspector, searchPath } from '../../storage/dependencies.js';
 import type { Digests } from '../../storage/digests.js';
 import type { InstancePaths } from '../../storage/paths.js';
-import { type SnapshotSource, sourceFromText } from '../../storage/snapshot-sources.js';
+import { type SnapshotSource, sourceFromConfig, sourceFromText } from '../../storage/snapshot-sources.js';
 import { nonce, randomUUID } from '../../support/crypto.js';
 import { stat } from '../../support/files.js';
 
@@ -118,7 +118,7 @@ export class Planner {
     let found = this.#clients.get(client);
     if (!found) {
       const settings = clientSettings(this.config, client);
-      found = { ...settings, source: sourceFromText(settings.configText, this.#umask) };
+      found = { ...settings, source: sourceFromConfig(settings.configText, this.#umask) };
       this.#clients.set(client, found);
     }
     return found;

@@ -7,6 +7,7 @@ import { notFound, type UnitRecord } from '../../catalog/unit-record.js';
 import { matchesTag } from '../../model/filter.js';
 import { queueState, type Status } from '../../model/status.js';
 import type { Hints } from '../../storage/hints.js';
+import { chunks } from '../../support/collections.js';
 import { RoundRobin } from '../../support/round-robin.js';
 import { Bell, nextTurn, now, onAbort, Pace, paced, sleep, throwIfAborted } from '../../support/time.js';
 import { watchPaths } from '../../support/watch.js';
@@ -17,6 +18,7 @@ import type { Supervisor } from '../supervisor/supervisor.js';
 import { BoxWatch } from './box-watch.js';
 import { type Follower, Followers } from './followers.js';
 
+const VERDICTS_AT_ONCE = 100;
 const TICK_MS = 200;
 /** While no job executes, and nothing has happened for a few seconds. */
 const QUIET_TICK_MS = 500;
@@ -45,6 +47,7 @@ export class Monitor {
   readonly #jobOfUnit = new Map<string, string>();
   /** Units whose job has ended by the hint log, with the number of ticks since. */
   readonly #ending = new Map<string, number>();
+  readonly #entriesSeen = new WeakMap<UnitRecord, number>();
   readonly #bell = new Bell();
   readonly #boxWatch: BoxWatch;
   readonly #rounds: Record<'executing' | 'live', RoundRobin<string>>;
@@ -151,7 +154,7 @@ export class Monitor {
       }
       const busy = this.#dirty.size > 0;
       try {
-        this.#feed ??= new ChangeFeed(this.catalog, ({ id }) => this.lookSoon(id));
+        this.#feed ??= new ChangeFeed(this.catalog, (unit) => this.#hasNews(unit) && this.lookSoon(unit.id));
         const catchingUp = this.#catchingUp.splice(0);
         caughtUp.push(...catchingUp);
         await this.#lookAround(this.#feed, catchingUp.length > 0);
@@ -177,7 +180,12 @@ export class Monitor {
     if (thoroughly) feed.pollAll();
     for (const number of this.#dirtyBatches) if (this.#dirtyBatches.delete(number)) feed.poll(number);
     if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = now();
-    await paced([...this.#dirty], (id) => this.#dirty.delete(id) && this.#look(id));
+    // A job's start is less urgent than another's end.
+    const inTurn = [...this.#dirty].sort((a, b) => Number(this.#ending.has(b)) - Number(this.#ending.has(a)));
+    this.sync.syncAll(
+      inTurn.slice(0, VERDICTS_AT_ONCE).flatMap((id) => (this.#ending.has(id) && this.supervisor.live.get(id)) || []),
+    );
+    await paced(inTurn, (id) => this.#dirty.delete(id) && this.#look(id));
 
     const pace = new Pace(20);
     for (const id of this.#added) {
@@ -199,11 +207,23 @@ export class Monitor {
       this.#feed?.trackFrom(number, position);
       yield '';
       if (!groups.some((group) => matchesTag(tag, group.tag) && (group.active > 0 || !activeOnly))) continue;
-      const batch = this.catalog.batch(number);
-      for (const unit of batch.present()) {
-        if (matchesTag(tag, unit.tag) && !unit.isDestroyed && (!activeOnly || isActive(unit))) yield unit.id;
+      const units = this.catalog
+        .batch(number)
+        .present()
+        .filter((unit) => matchesTag(tag, unit.tag));
+      for (const some of chunks(units, VERDICTS_AT_ONCE)) {
+        this.sync.syncAll(some);
+        for (const unit of some) if (!unit.isDestroyed && (!activeOnly || isActive(unit))) yield unit.id;
       }
     }
+  }
+
+  // Most entries are this monitor's own verdicts, and acknowledgements, which change no status.
+  #hasNews(unit: UnitRecord): boolean {
+    const seen = this.#entriesSeen.get(unit);
+    return (
+      seen === undefined || unit.isCleared || unit.lines.slice(seen).some((json) => !json.startsWith('{"type":"ack"'))
+    );
   }
 
   #hinted(backend: string, event: UserLogEvent): void {
@@ -248,7 +268,10 @@ export class Monitor {
       return;
     }
     const followers = this.#followers.of(id, snapshot?.status.tag);
-    if (snapshot) this.#feed?.track(snapshot.unit.batch);
+    if (snapshot) {
+      this.#feed?.track(snapshot.unit.batch);
+      this.#entriesSeen.set(snapshot.unit, snapshot.unit.lines.length);
+    }
     if (snapshot?.status.state === 'running' && followers.length > 0) this.#track(snapshot.unit);
     else this.#forget(id);
     for (const follower of followers) follower.seen(id, snapshot);

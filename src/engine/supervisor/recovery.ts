@@ -43,7 +43,7 @@ export class Recovery {
       for (const group of groupBy(unfinished, ([, { backend, place }]) => `${backend} ${place}`).values())
         await this.#finish(group);
     } finally {
-      for (const owner of gone) if (calls.unfinished(owner).size === 0) await removeTree(owners.dirOf(owner));
+      for (const owner of gone) if (calls.unfinished(owner).size === 0) await owners.removeFilesOf(owner);
     }
   }
 

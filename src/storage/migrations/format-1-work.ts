@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { CLIENT_CONFIG } from '../../box/names.js';
 import type { History } from '../../model/history.js';
 import type { ArgumentUse, UnitFile } from '../../model/schema.js';
-import { ABSENT } from '../../model/work.js';
+import { ABSENT, configDigest } from '../../model/work.js';
 import { hashOf } from '../../support/crypto.js';
 import { exactStat, readText, stat } from '../../support/files.js';
 import { type Dependency, Inspector } from '../dependencies.js';
@@ -35,7 +35,7 @@ export class OldWork {
     paths: UnitPaths,
     history: History,
   ): Promise<{ files: UnitFile[]; uses: ArgumentUse[] }> {
-    const config = hashOf(readText(paths.file(CLIENT_CONFIG)) ?? '');
+    const config = configDigest(readText(paths.file(CLIENT_CONFIG)) ?? '');
     const files: UnitFile[] = [{ use: 'config', name: CLIENT_CONFIG, digest: config }];
     const uses: ArgumentUse[] = [];
     for (const { name, mode } of spec.inputs)
