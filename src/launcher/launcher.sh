@@ -265,14 +265,18 @@ dc_run() {
 
 # A process can leave its session, close the files that it inherited, or clear its environment, but seldom does all.
 dc_is_the_jobs() {
-  [ "$1" != $$ ] && read -r dc_entry <"/proc/$1/stat" || return
-  [ "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && return 1
+  [ "/proc/$1/fd/9" -ef "$dc_record" ] && return
+  [ "$1" != $$ ] && [ ! "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && read -r dc_entry <"/proc/$1/comm" || return
+  # A shell reads a byte at a time, so it spares itself the daemons that are starting other jobs.
+  case $dc_entry in condor_s*) return 1 ;; esac
+  read -r dc_entry <"/proc/$1/stat" || return
   # shellcheck disable=SC2086 # The fields are state, parent, group and session.
   set -- "$1" ${dc_entry##*) }
   [ "$2" != Z ] || return
   [ "$5" = $$ ] || [ "$4" = "$dc_pid" ] && return
-  [ "/proc/$1/fd/9" -ef "$dc_record" ] && return
   if [ -f "/proc/$$/fd/7" ] && [ "/proc/$1/fd/1" -ef "/proc/$$/fd/7" ]; then return 0; fi
+  # Another launcher has this descriptor, and so have the processes of its job.
+  [ ! -e "/proc/$1/fd/9" ] || [ "$3" = 1 ] || [ -n "$dc_thorough" ] || return
   while read -r dc_entry || [ -n "$dc_entry" ]; do
     case $dc_entry in *"_DCAPI_RUN=$dc_mark"*) return 0 ;; esac
     dc_entry=''
@@ -283,14 +287,14 @@ dc_is_the_jobs() {
 # After a short job, only the process ids that were handed out meanwhile need a look.
 dc_end_processes() {
   [ "/proc/$$" -ef /proc/self ] || return 0
-  dc_rounds=0
+  dc_rounds=0 dc_thorough=''
   while [ $((dc_rounds += 1)) -le 100 ]; do
     read -r dc_now _ </proc/uptime
     read -r _ _ _ _ dc_newest </proc/loadavg
     set --
     dc_count=$((dc_newest - dc_pid))
     if [ $((${dc_now%.*} - ${dc_began%.*})) -gt 2 ] || [ "$dc_count" -lt 0 ] || [ "$dc_count" -gt 200 ]; then
-      set -- /proc/[0-9]*
+      dc_thorough=yes && set -- /proc/[0-9]*
     else
       while [ $# -lt "$dc_count" ]; do set -- "$@" "/proc/$((dc_newest - $#))"; done
     fi
