@@ -14,6 +14,7 @@ import { type Counts, type Summary, summaryOf } from '../model/counts.js';
 import { checkFilter, checkOptions, type Filter } from '../model/filter.js';
 import type { Spec } from '../model/spec.js';
 import type { Status } from '../model/status.js';
+import { groupBy } from '../support/collections.js';
 import { throwIfAborted } from '../support/time.js';
 import { type Waiting, WorkUnit } from './work-unit.js';
 
@@ -44,6 +45,9 @@ export interface Sweep {
   /** The files whose new content made earlier results outdated. */
   changed: string[];
 }
+
+/** `index` is the place of `spec` among those that were given. */
+export type Mapped<S extends Spec = Spec> = Status & { index: number; spec: S; unit: WorkUnit };
 
 /** Creates, submits and follows the work units of one instance. Any number of masters may share it. */
 export class Master implements AsyncDisposable {
@@ -94,6 +98,24 @@ export class Master implements AsyncDisposable {
     checkOptions('option', options, ['signal', 'rerun']);
     const { units, started, changed } = await this.#submit(specs, { ...options, automaticKeys: true });
     return { units, reused: new Set(units.map(({ id }) => id)).size - started, started, changed };
+  }
+
+  /**
+   * Runs the specs as a sweep, and yields each one's status as soon as it has ended, or is held or suspended. It
+   * acknowledges nothing, so after a crash it yields all results again.
+   */
+  async *map<S extends Spec>(
+    specs: Iterable<S> | AsyncIterable<S>,
+    options: SweepOptions = {},
+  ): AsyncGenerator<Mapped<S>, void> {
+    const all: S[] = [];
+    for await (const spec of specs) all.push(spec);
+    const { units } = await this.sweep(all, options);
+    const indexes = groupBy(units.keys(), (index) => units[index]?.id);
+    for await (const status of this.#engine.watcher.settled(units, options.signal)) {
+      for (const index of indexes.get(status.id) ?? [])
+        yield { ...status, index, spec: all[index] as S, unit: units[index] as WorkUnit };
+    }
   }
 
   /** Takes a unit's name, its id, its key, or an unambiguous start of its id. */

@@ -114,6 +114,14 @@ export class WorkUnit {
     return this.#use({}, [], async (unit) => this.#engine.sync.syncStatus(unit) && detailsOf(unit));
   }
 
+  /**
+   * The files in which the running job's stdout and stderr can be followed. Null unless the job is in a sandbox, which
+   * sends them only once it has been asked by this call.
+   */
+  liveOutput(): Promise<{ stdout: string; stderr: string } | null> {
+    return this.#use({}, [], async (unit) => this.#engine.commands.liveOutput(unit));
+  }
+
   /** Asks the scheduler why a queued unit has not started. Null if the unit is not queued. */
   explain(options: Waiting = {}): Promise<Obstacle | null> {
     return this.#use(options, [], async (unit) => {

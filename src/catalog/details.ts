@@ -1,5 +1,5 @@
 // The long form of a unit's status: what it was created with, and each of its attempts.
-import type { BackendName, Cause, Hold, StoredInput, StoredResources, Usage } from '../model/schema.js';
+import type { BackendName, Cause, Hold, StoredInput, StoredResources, StoredSpec, Usage } from '../model/schema.js';
 import { filesOf, type State } from '../model/status.js';
 import { isOk, reasonOf } from '../model/verdict.js';
 import type { UnitRecord } from './unit-record.js';
@@ -28,6 +28,9 @@ export interface AttemptDetails {
 export interface Details {
   inputs: StoredInput[];
   outputs: string[];
+  /** The project's directory. */
+  project: string | null;
+  checkpoint: NonNullable<StoredSpec['checkpoint']> | null;
   resources: StoredResources;
   retries: number;
   timeLimit: number | null;
@@ -63,5 +66,14 @@ export function detailsOf(record: UnitRecord): Details {
       ? { ...input, source: record.batch.instance.paths.source(input.source) }
       : input,
   );
-  return structuredClone({ inputs, outputs: spec.outputs, resources, retries, timeLimit, attempts });
+  return structuredClone({
+    inputs,
+    outputs: spec.outputs,
+    project: spec.project ? record.batch.instance.paths.source(spec.project.source) : null,
+    checkpoint: spec.checkpoint ?? null,
+    resources,
+    retries,
+    timeLimit,
+    attempts,
+  });
 }

@@ -60,6 +60,8 @@ function hasEnded({ state }: Status): boolean {
 class Copier {
   readonly #decoder = new TextDecoder();
   #offset = 0;
+  /** The last bytes that were shown. */
+  #tail: Buffer = Buffer.alloc(0);
 
   constructor(
     private readonly session: Session,
@@ -68,22 +70,38 @@ class Copier {
   ) {}
 
   async copy(attempt: number): Promise<void> {
-    const fd = await this.#open(attempt);
+    const details = (await this.unit.details()).attempts[attempt - 1];
+    // A sandbox's files arrive when the job ends, and are incomplete until then.
+    const live =
+      details?.transfer && details.state === 'running' ? (await this.unit.liveOutput())?.[this.stream] : undefined;
+    const fd = live
+      ? openToRead(live)
+      : details?.transfer && details.state === 'running'
+        ? undefined
+        : await this.#open(attempt);
     if (fd === undefined) return;
     try {
       const { size } = fs.fstatSync(fd);
-      // A job that HTCondor restarts empties its files.
-      if (size < this.#offset) this.#offset = 0;
+      // A job that HTCondor restarts writes its files anew. One that goes on from a checkpoint repeats their start.
+      if (this.#offset > 0) this.#offset = this.#shownSoFar(fd, size);
       while (this.#offset < size && !this.session.signal.aborted) {
         const buffer = Buffer.allocUnsafe(Math.min(2 ** 16, size - this.#offset));
         const length = fs.readSync(fd, buffer, 0, buffer.length, this.#offset);
         if (length === 0) break;
         this.#offset += length;
+        this.#tail = buffer.subarray(Math.max(0, length - 256), length);
         await this.#write(attempt, buffer.subarray(0, length));
       }
     } finally {
       fs.closeSync(fd);
     }
+  }
+
+  #shownSoFar(fd: number, size: number): number {
+    const there = Buffer.alloc(this.#tail.length);
+    if (size < this.#offset || this.#offset < there.length) return 0;
+    fs.readSync(fd, there, 0, there.length, this.#offset - there.length);
+    return there.equals(this.#tail) ? this.#offset : 0;
   }
 
   /** The file moves when the next attempt starts, and that attempt's takes its place. */

@@ -4,9 +4,12 @@ import path from 'node:path';
 import { CLIENT_CONFIG } from '../box/names.js';
 import type { UnitRecord } from '../catalog/unit-record.js';
 import type { Attempt } from '../model/history.js';
+import { CARRY } from '../model/names.js';
+import { isGlob } from '../model/paths.js';
 import { filesOf } from '../model/status.js';
 import type { LeftBehind } from '../model/verdict.js';
 import { jobFiles } from '../storage/legacy/c-unit.js';
+import { followMark } from '../storage/live-logs.js';
 import { isUnwrittenInput } from '../storage/migrations/format-1.js';
 import { hasAcknowledgedSuspend } from '../storage/outbox.js';
 import { takeReturned, transferLeftovers } from '../storage/returned-files.js';
@@ -27,16 +30,17 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   const reported = new Set(record?.missing);
   const isWritten = (name: string): boolean =>
     !reported.has(name) && lstat(paths.file(name)) !== undefined && (launched || !isUnwrittenInput(spec, paths, name));
-  const missing = spec.outputs.filter((name) => !isWritten(name));
+  const matches = record?.outputs.filter((name) => !name.split('/').includes('..')) ?? [];
+  const hasMatches = record !== undefined && spec.outputs.some(isGlob);
+  const expected = hasMatches ? [...new Set([...matches, ...reported])] : spec.outputs;
+  const missing = expected.filter((name) => !isWritten(name));
   const unrecorded = Boolean(launched) && !record;
   const fault = record?.fault ?? (succeeded && unrecorded ? NO_RECORD : undefined);
   const failed = !succeeded || missing.length > 0 || fault !== undefined;
   return {
     complete: !unrecorded && (fault !== undefined || missing.every((name) => reported.has(name))),
     acknowledged: hasAcknowledgedSuspend(paths),
-    outputs: spec.adopted
-      ? jobFiles(paths, spec.executable.name)
-      : spec.outputs.filter((name) => !missing.includes(name)),
+    outputs: spec.adopted ? jobFiles(paths, spec.executable.name) : expected.filter(isWritten),
     missing,
     fault,
     changed: record?.changed,
@@ -51,8 +55,10 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
 export function tidyAfterEnd({ paths, spec, history }: UnitRecord, attempt: Attempt): void {
   if (!attempt.job?.launched || spec.adopted) return;
   unlink(paths.file(CLIENT_CONFIG));
-  if (!attempt.job.transfer) return;
   const keepCarry = attempt.verdict?.state !== 'finished';
+  if (spec.checkpoint && !keepCarry) fs.rmSync(paths.file(CARRY), { recursive: true, force: true });
+  if (!attempt.job.transfer) return;
+  unlink(followMark(paths));
   for (const entry of transferLeftovers(paths, attempt.number, keepCarry))
     fs.rmSync(entry, { recursive: true, force: true });
   const boxes = (['MasterMessageBox', 'SystemMessageBox', 'ClientMessageBox', 'SubresultBox'] as const).map((key) =>

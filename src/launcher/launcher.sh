@@ -13,14 +13,16 @@ dc_program=$_DCAPI_PROGRAM dc_job=$_DCAPI_JOB_ID
 dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
 dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
 dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages
+dc_save_code='' dc_save_signal='' dc_saved_file=''
 dc_newline='
 '
-dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies=''
+dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
 dc_is_renamed() { false; }
 dc_before() { :; }
 dc_after() { :; }
 dc_drop() { :; }
-dc_output_names() { :; }
+dc_each_output() { :; }
+dc_each_checkpoint() { :; }
 dc_exec() { exec env "$dc_option" "$@"; }
 eval "$_DCAPI_PLAN"
 dc_cpus=${_DCAPI_CPUS:-$CUBACORES}
@@ -39,7 +41,8 @@ dc_move() {
 
 dc_is_ours() {
   case $1 in .dcapi | _dcapi_* | dc_stdout.txt | dc_stderr.txt | dc_serialized.txt | "$dc_log") return ;; esac
-  dc_is_renamed "$1"
+  # A submit template may have given stdout, stderr and a log other names.
+  [ "$1" -ef "/proc/$$/fd/7" ] || [ "$1" -ef "/proc/$$/fd/8" ] || [ "$1" = "$dc_user_log" ] || dc_is_renamed "$1"
 }
 
 # --- a clean start ---------------------------------------------------------------------------------------------------
@@ -49,9 +52,7 @@ dc_set_aside() {
   dc_aside=''
   for dc_entry in * .[!.]* ..?*; do
     dc_exists "$dc_entry" || continue
-    case $dc_entry in "$dc_checkpoint" | "${dc_checkpoint%finished.txt}creating.txt") ;; *) dc_is_ours "$dc_entry" && continue ;; esac
-    # A submit template may have given stdout and stderr other names.
-    [ "$dc_entry" -ef "/proc/$$/fd/7" ] || [ "$dc_entry" -ef "/proc/$$/fd/8" ] || [ "$dc_entry" = "$dc_user_log" ] && continue
+    case $dc_entry in "$dc_laid" | "$dc_checkpoint" | "${dc_checkpoint%finished.txt}creating.txt") ;; *) dc_is_ours "$dc_entry" && continue ;; esac
     if [ -z "$dc_aside" ]; then
       dc_aside=../$dc_unit.attempts/interrupted
       dc_remove "$dc_aside" && mkdir -p "$dc_aside" || return
@@ -82,13 +83,14 @@ dc_enter_unit() {
 
 # The job gets a directory below HTCondor's, where it can neither see nor delete the files of HTCondor and the relay.
 dc_enter_sandbox() {
-  dc_store=.. dc_record=../_dcapi_back/_dcapi_run dc_returned=../_dcapi_back/_dcapi_returned.$dc_mark
+  dc_laid=../_dcapi_laid dc_store=.. dc_record=../_dcapi_back/_dcapi_run dc_returned=../_dcapi_back/_dcapi_returned.$dc_mark
   mkdir -p _dcapi_work _dcapi_relay "_dcapi_back/_dcapi_returned.$dc_mark/files" && cd _dcapi_work || exit 125
   mv -- "../$dc_inbox" "../$dc_system" .
   if [ -n "$dc_resume" ] || [ -e "../$dc_checkpoint" ] || [ -e "../_dcapi_carry/$dc_checkpoint" ]; then dc_continues=yes; fi
   # An old client copies these when it suspends itself.
   ln -s "$(readlink "/proc/$$/fd/7")" dc_stdout.txt
   ln -s "$(readlink "/proc/$$/fd/8")" dc_stderr.txt
+  cp -P dc_stdout.txt dc_stderr.txt ../_dcapi_relay/
 }
 
 # What a submit template has transferred. HTCondor's own files, and credentials, stay where the environment says.
@@ -99,22 +101,36 @@ dc_take_extras() {
   done
 }
 
+# What a job continues with replaces files of the same names, and joins directories.
+dc_overlay() {
+  if [ -d "$1" ] && [ -d "${1##*/}" ]; then cp -Rpf -- "$1" .; else dc_move "$1" .; fi || dc_fail layout
+}
+
 # The relay's copy of the checkpoint, and of the outputs as they were then, is newer than all else.
 dc_take_carry() {
   [ -e "../_dcapi_carry/$dc_checkpoint" ] || return 0
   for dc_entry in ../_dcapi_carry/* ../_dcapi_carry/.[!.]*; do
     [ -e "$dc_entry" ] || continue
-    if [ -d "$dc_entry" ]; then cp -Rf -- "$dc_entry" .; else mv -f -- "$dc_entry" .; fi || return
+    case $dc_entry in */_dcapi_saved.*) ;; *) dc_overlay "$dc_entry" ;; esac
   done
 }
 
 # --- laying out files: NAME SOURCE… ----------------------------------------------------------------------------------
 
-# A job that continues keeps its files as it left them.
+# A job that continues in its own directory keeps its files as it left them. Otherwise an input replaces a project's file.
 dc_wants() {
-  dc_exists "$1" && return 1
-  case $1 in */*) mkdir -p -- "${1%/*}" || dc_fail layout ;; esac
-  return 0
+  if dc_exists "$1"; then
+    [ -z "$dc_continues" ] || [ -n "$dc_sandbox" ] || return
+    dc_remove "$1"
+  fi
+  case $1 in */*) dc_folder "${1%/*}" ;; esac
+}
+
+dc_folder() { [ -d "$1" ] || mkdir -p -- "$1" || dc_fail layout; }
+
+dc_project() {
+  [ -z "$dc_sandbox" ] && [ -n "$dc_continues" ] && [ -e "$dc_laid" ] && return
+  tar -xpof "$dc_store/$1" || dc_fail layout
 }
 
 dc_config() {
@@ -210,10 +226,106 @@ dc_argument_again() {
   dc_note argument "$1" "${dc_digest:-unknown}" "$dc_change" "${dc_stamp%,*}"
 }
 
+# --- checkpoints of programs that know nothing of dcapi ---------------------------------------------------------------
+
+# A checkpoint is one archive, of the checkpoint files with the outputs and stdout as they were then. It gets its name by
+# a rename, and the relay uploads it in the same way, so one that is half written never replaces a whole one.
+
+dc_stamp_checkpoint() {
+  dc_each_checkpoint dc_print_matches | while IFS= read -r dc_name; do
+    find "./$dc_name" ! -type d -exec stat -c '%s %y %i %n' {} +
+  done 2>/dev/null
+}
+
+dc_is_being_written() {
+  dc_entry=$(dc_each_checkpoint dc_print_matches | while IFS= read -r dc_name; do printf '%s/%s\n' "$(pwd -P)" "$dc_name"; done)
+  find /proc/[0-9]*/fd -type l -perm -u+w -exec readlink {} + 2>/dev/null | grep -qF -e "$dc_entry"
+}
+
+# Fails if there is nothing new to save, or the files are changing. $1 names the temporary files.
+dc_save() {
+  dc_state=$(dc_stamp_checkpoint)
+  [ -n "$dc_state" ] && [ "$dc_state" != "$dc_saved_state" ] || return
+  [ "$1" = ended ] || { sleep 0.02 && ! dc_is_being_written; } || return
+  mkdir -p "${dc_saved_file%/*}"
+  { [ ! -f "/proc/$$/fd/7" ] || cat "/proc/$$/fd/7"; } >"_dcapi_stdout.$1"
+  { dc_each_checkpoint dc_print_matches && dc_each_output dc_print_matches && echo "_dcapi_stdout.$1"; } | sort -u | sed 's|^|./|' |
+    tar -cf "$dc_saved_file.$1" -T - 2>/dev/null
+  # tar exits with 1 if an output has grown while it was read.
+  dc_code=$?
+  rm -f "_dcapi_stdout.$1"
+  if [ "$dc_code" -le 1 ] && [ "$(dc_stamp_checkpoint)" = "$dc_state" ] && mv -f "$dc_saved_file.$1" "$dc_saved_file"; then
+    dc_saved_state=$dc_state
+  else
+    rm -f "$dc_saved_file.$1" && return 1
+  fi
+}
+
+dc_restore_checkpoint() {
+  dc_entry=$dc_saved_file
+  [ -z "$dc_sandbox" ] || dc_entry=../_dcapi_carry/${dc_saved_file##*/}
+  [ -z "$dc_continues" ] && [ -e "$dc_entry" ] || return 0
+  { tar -xpof "$dc_entry" && cat _dcapi_stdout.* >&7 && rm -f _dcapi_stdout.*; } || dc_fail layout
+}
+
+# An execute host can die without a warning. Saving takes at most about a tenth of the time.
+dc_start_saving() {
+  [ -z "$dc_save_code" ] || return 0
+  (
+    trap - TERM
+    dc_pause=2
+    while sleep "$dc_pause"; do
+      read -r dc_from _ </proc/uptime
+      if dc_save periodic; then dc_pause=5; else dc_pause=2; fi
+      read -r dc_now _ </proc/uptime
+      dc_pause=$((dc_pause + 10 * (${dc_now%.*} - ${dc_from%.*})))
+    done
+  ) >/dev/null 2>&1 &
+  dc_saver=$!
+}
+
+dc_is_running() {
+  read -r dc_entry <"/proc/$dc_pid/stat" && case ${dc_entry##*) } in Z*) false ;; esac
+} 2>/dev/null
+
+# Fails if the program is to end by itself, and so needs no SIGTERM.
+dc_save_before_eviction() {
+  [ -z "$dc_evicted" ] || return 0
+  dc_evicted=yes
+  [ -z "$dc_saver" ] || { kill -9 "$dc_saver" && wait "$dc_saver"; }
+  if [ -z "$dc_save_signal" ]; then
+    [ -n "$dc_save_code" ] || dc_save evicted || dc_save evicted || dc_save evicted || :
+    return 0
+  fi
+  [ -n "$dc_save_code" ] || dc_save evicted
+  dc_saved_state=$(dc_stamp_checkpoint)
+  kill -s "$dc_save_signal" "$dc_pid"
+  [ -z "$dc_save_code" ] || return
+  while dc_is_running; do
+    sleep 0.2
+    dc_is_running && dc_save evicted && return 0
+  done
+  return 1
+} 2>/dev/null
+
+# Returns whether the program is to be started again.
+dc_save_after_exit() {
+  [ -n "$dc_saved_file" ] && [ -z "$dc_killed" ] || return
+  if [ -z "$dc_save_code" ]; then
+    # A program that has handled the signal has saved, or has left its last checkpoint alone.
+    [ -z "$dc_evicted" ] || [ "$dc_status" -gt 128 ] || dc_save ended
+    return 1
+  fi
+  [ "$dc_status" = "$dc_save_code" ] || return
+  dc_save ended || [ -n "$dc_signalled" ] || { dc_fail unsaved && return 1; }
+  [ -z "$dc_signalled" ]
+}
+
 # --- running ---------------------------------------------------------------------------------------------------------
 
 dc_forward() {
   dc_signalled=yes dc_interrupted=yes
+  if [ "$1" = TERM ] && [ -n "$dc_saved_file" ] && [ -n "$dc_pid" ]; then dc_save_before_eviction || return 0; fi
   [ -z "$dc_pid" ] || kill -s "$1" "$dc_pid" 2>/dev/null
 }
 
@@ -238,12 +350,13 @@ dc_start() {
   ) <&9 >&7 2>&8 7>&- 8>&- 9<"$dc_record" &
   dc_pid=$!
   [ -z "$dc_signalled" ] || kill "$dc_pid"
+  [ -z "$dc_saved_file" ] || dc_start_saving
   while dc_interrupted='' && wait "$dc_pid"; dc_status=$? && [ -n "$dc_interrupted" ]; do
     dc_last=$dc_status
   done
   # A signal can come just after the program has been reaped, and then a second wait knows nothing of it.
   if [ "$dc_status" = 127 ] && [ -n "$dc_last" ]; then dc_status=$dc_last; fi
-  [ "$dc_status" -le 128 ] || jobs %% 2>/dev/null
+  [ "$dc_status" -le 128 ] || [ -n "$BASH_VERSION" ] || jobs -l
 }
 
 # `wait` gives 137 both for exit 137 and for signal 9. What the shell prints about the job tells them apart.
@@ -258,8 +371,12 @@ dc_run() {
     dc_start "$@" >>"$dc_record" 2>&1
   fi
   [ -z "$BASH_VERSION" ] || set +m
+  [ -z "$dc_saver" ] || kill -9 "$dc_saver" 2>/dev/null
   [ "$dc_status" -gt 128 ] && while read -r dc_entry; do
-    case $dc_entry in *Done\(* | *' Exit '*) dc_killed='' && break ;; ?*) dc_killed=yes ;; esac
+    case $BASH_VERSION:$dc_entry in
+    :*" $dc_pid "*Done\(*) ;;
+    :*" $dc_pid "* | ?*:?*) dc_killed=yes ;;
+    esac
   done <"$dc_record"
 }
 
@@ -315,22 +432,41 @@ dc_restore() {
   { dc_remove "$2" && cat "/proc/$$/fd/$1" >"$2"; } || dc_fail full
 }
 
+# A line for each of the job's files, which changes when the file does. Directories come first if it is sorted backwards.
 dc_list() {
-  dc_listing=$(find "./$1" -name "*$dc_newline*" -prune -o ! -type d -printf '%s,%T@,%C@,%i %p\n' 2>/dev/null ||
-    find "./$1" -exec stat -c '%s,%y,%i %n' {} + 2>/dev/null)
-}
+  set --
+  for dc_entry in * .[!.]* ..?*; do
+    if dc_exists "$dc_entry" && ! dc_is_ours "$dc_entry"; then set -- "$@" "./$dc_entry"; fi
+  done
+  [ $# -gt 0 ] || return 0
+  if [ -n "$dc_old_find" ]; then
+    find "$@" -name "*$dc_newline*" -prune -o -type d -exec stat -c 'd %n' {} + -o -exec stat -c '%s,%Y,%Z,%i %n' {} +
+  else
+    find "$@" -name "*$dc_newline*" -prune -o -type d -printf 'd %p\n' -o -printf '%s,%T@,%C@,%i %p\n'
+  fi
+} 2>/dev/null
 
-# NUMBER NAME. Notes the state of an input, to learn later whether the job has changed it.
+# Notes the files that were laid out, to learn later which of them the job has left alone.
 dc_remember() {
-  dc_list "$2"
-  eval "dc_listing_$1=\$dc_listing"
+  dc_old_find=''
+  find . -maxdepth 0 -printf '' 2>/dev/null || dc_old_find=yes
+  [ -z "$dc_sandbox" ] && [ -n "$dc_continues" ] || dc_list >"$dc_laid" || :
 }
 
-# NUMBER NAME SNAPSHOT. An input that is also an output counts only if the job has written it.
+# Sets dc_same to the lines that are as they were, and dc_other to the rest, from before and after.
+dc_compare() {
+  [ -s "$dc_laid" ] || return 0
+  dc_compared=yes
+  dc_other=$({ cat "$dc_laid" && dc_list; } | LC_ALL=C sort -r)
+  dc_same=$(printf '%s\n' "$dc_other" | LC_ALL=C uniq -d)$dc_newline
+  dc_other=$(printf '%s\n' "$dc_other" | LC_ALL=C uniq -u)$dc_newline
+}
+
+# A submitted file counts as an output only if the job has written it.
 dc_is_unwritten() {
-  dc_list "$2"
-  eval "[ \"\$dc_listing\" = \"\$dc_listing_$1\" ]" || return
-  [ -z "$dc_continues" ] || cmp -s -- "./$2" "$dc_store/$3"
+  [ -n "$dc_compared" ] || return
+  case $dc_same in *" ./$1$dc_newline"*) ;; *) return 1 ;; esac
+  case $dc_other in *" ./$1/"*) return 1 ;; esac
 }
 
 # A link would dangle once the inputs are dropped or the sandbox is gone, so its content takes its place.
@@ -353,15 +489,40 @@ dc_tidy_output() {
   fi
 }
 
-# NAME [NUMBER SNAPSHOT]
-dc_output() {
-  if ! dc_exists "$1" || { [ -n "$2" ] && dc_is_unwritten "$2" "$1" "$3"; }; then
-    dc_fail missing "$1"
-  else
-    dc_tidy_output "$1"
-    dc_outputs=$dc_outputs$1$dc_newline
+# FUNCTION NAME [FOLDER PATTERN]. Calls the function with NAME if that exists, or else with each match of the pattern.
+# The pattern is shell code. With a folder, it is tried there and in every folder below, which is what ** asks for.
+dc_expand() {
+  dc_matched=''
+  if dc_exists "$2" || [ $# -lt 4 ]; then
+    ! dc_exists "$2" || "$1" "$2"
+    return 0
   fi
+  # shellcheck disable=SC2034
+  while IFS= read -r dc_top; do
+    eval "for dc_match in \"\$dc_top\"/$4; do
+      dc_match=\${dc_match#./}
+      if dc_exists \"\$dc_match\" && ! dc_is_ours \"\${dc_match%%/*}\"; then $1 \"\$dc_match\"; fi
+    done"
+  done <<END
+$(if [ -z "$3" ]; then echo .; else find "$3" -mindepth 1 -name '.*' -prune -o -type d -print 2>/dev/null; echo "$3"; fi)
+END
 }
+
+dc_take_output() {
+  dc_is_unwritten "$1" && return
+  case $1 in *"$dc_newline"*) dc_fail unusable "${1%%"$dc_newline"*}" && return ;; esac
+  dc_tidy_output "$1"
+  dc_outputs=$dc_outputs$1$dc_newline dc_matched=yes
+  dc_note output "$1"
+}
+
+dc_output() {
+  dc_expand dc_take_output "$@"
+  [ -n "$dc_matched" ] || dc_fail missing "$1"
+}
+
+dc_print() { printf '%s\n' "$1"; }
+dc_print_matches() { dc_expand dc_print "$@"; }
 
 dc_return_files() {
   while IFS= read -r dc_name; do
@@ -391,21 +552,22 @@ dc_drop_copy() {
 
 dc_drop_link() { [ ! -L "$1" ] || dc_copies=$dc_copies./$1$dc_newline; }
 
-# NUMBER NAME. Files that the job has added or changed stay.
-dc_drop_tree() {
-  dc_list "$2"
-  eval "dc_entry=\$dc_listing_$1"
-  [ "$dc_entry" != "$dc_listing" ] || { dc_remove "./$2" && return; }
-  find "./$2" -type d ! -perm -u+w -exec chmod u+w {} \;
-  printf '%s\n%s\n' "$dc_entry" "$dc_listing" | LC_ALL=C sort | LC_ALL=C uniq -d | cut -d ' ' -f 2- | tr '\n' '\0' |
-    xargs -0 rm -f
-  find "./$2" -mindepth 1 -depth -type d -empty -exec rmdir {} \;
+# Files that the job has added or changed stay, and so does all that is in an output.
+dc_drop_unchanged() {
+  [ -n "$dc_compared" ] || return 0
+  dc_entry=$(printf %s "$dc_outputs" | sed 's|^| ./|')
+  dc_same=$(printf %s "$dc_same" | grep -avF -e "${dc_entry:-//}")
+  dc_entry=$(printf '%s\n' "$dc_same" | sed -n 's/^d //p')
+  printf %s "$dc_entry" | tr '\n' '\0' | xargs -0 chmod u+w
+  printf '%s\n' "$dc_same" | sed -n 's/^[0-9][^ ]* //p' | tr '\n' '\0' | xargs -0 rm -f "$dc_laid"
+  printf %s "$dc_entry" | tr '\n' '\0' | xargs -0 rmdir
 } 2>/dev/null
 
 dc_drop_copies() {
   for dc_entry in "$dc_system"/acknowledge.*; do [ -e "$dc_entry" ] && return; done
   [ -n "$dc_signalled" ] && [ -e "$dc_checkpoint" ] && return
   dc_note dropped
+  [ -z "$dc_compared" ] || [ -n "$dc_everything" ] || (export LC_ALL=C && dc_drop_unchanged)
   dc_drop
   [ -n "$dc_copies" ] || return 0
   set -f
@@ -430,6 +592,9 @@ dc_before
 [ -z "$dc_extras" ] || dc_take_extras
 [ -z "$dc_sandbox" ] || dc_take_carry || dc_fail layout
 
+dc_saved_state='' dc_saver='' dc_evicted=''
+if [ -n "$dc_saved_file" ]; then dc_restore_checkpoint && dc_saved_state=$(dc_stamp_checkpoint); fi
+
 dc_status=125 dc_killed='' dc_outputs='' dc_relay=''
 if [ -z "$dc_failed$dc_signalled" ]; then
   if [ -n "$dc_sandbox" ] && command -v bash >/dev/null && mkfifo ../_dcapi_relay/end; then
@@ -438,14 +603,12 @@ if [ -z "$dc_failed$dc_signalled" ]; then
       [ ! -e "$dc_entry" ] || printf '%s\n' "$dc_entry"
     done >../_dcapi_relay/arrived
     [ ! -f "$dc_checkpoint" ] || ln -- "$dc_checkpoint" ../_dcapi_relay/checkpoint.sent
-    dc_output_names >../_dcapi_relay/outputs
+    dc_each_output dc_print >../_dcapi_relay/outputs
     bash -p "../$dc_relay_file" "$dc_attempt" "$dc_returned" "$dc_inbox" "$dc_outbox" "$dc_subresults" "$dc_system" \
       "$dc_checkpoint" 4<>../_dcapi_relay/end </dev/null >/dev/null 2>&1 7>&- 8>&- 9>&- &
     dc_relay=$!
   fi
-  dc_run "$@"
-  dc_end_processes
-  dc_pid=''
+  while dc_run "$@"; dc_end_processes; dc_pid='' && dc_save_after_exit; do true >"$dc_record"; done
   [ -w . ] || chmod u+rwx .
   if [ -n "$dc_relay" ]; then
     # The pipe stays open, because the relay may not have opened it yet.
@@ -457,7 +620,9 @@ if [ -z "$dc_failed$dc_signalled" ]; then
     [ -z "$dc_own_stdout" ] || dc_restore 7 dc_stdout.txt
     [ -z "$dc_own_stderr" ] || dc_restore 8 dc_stderr.txt
   fi
+  dc_compare
   dc_after
+  dc_each_output dc_output
   for dc_entry in * .[!.]*; do
     [ -n "$dc_everything" ] || break
     if [ -e "$dc_entry" ] && ! dc_is_ours "$dc_entry" && [ "./$dc_entry" != "$dc_program" ]; then dc_output "$dc_entry"; fi

@@ -1,10 +1,12 @@
 // Writes the plan of one attempt: the shell code that tells launcher.sh what to lay out, check and hand back.
 import path from 'node:path';
 import { checkpointName, DEFAULT_LAYOUT, type Layout } from '../box/names.js';
-import { ownNames } from '../model/names.js';
+import { CARRY, ownNames } from '../model/names.js';
+import { isGlob, splitGlob } from '../model/paths.js';
 import type { StoredSpec, UnitFile } from '../model/schema.js';
 import { parseSnapshotId } from '../model/snapshot-id.js';
-import { isSystemPath } from '../model/work.js';
+import { contentOf, isSystemPath } from '../model/work.js';
+import { hashOf } from '../support/crypto.js';
 import { shellWord } from '../support/shell.js';
 
 export interface Launch {
@@ -77,6 +79,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     dc_attempt: sandbox && launch.attempt,
     dc_relay_file: sandbox?.relay,
     dc_extras: sandbox?.hasExtras,
+    ...checkpointVariables(launch, sandbox !== undefined),
     ...renamedFiles(layout),
   };
   const assignments = Object.entries(variables).flatMap(([name, value]) =>
@@ -91,7 +94,8 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     ...define('dc_before', steps.before),
     ...define('dc_after', steps.after),
     ...define('dc_drop', steps.drop),
-    ...define('dc_output_names', sandbox && outputs.length > 0 ? [call('printf', '%s\\n', ...outputs)] : []),
+    ...define('dc_each_output', outputs.map(patternStep)),
+    ...define('dc_each_checkpoint', (spec.checkpoint?.files ?? []).map(patternStep)),
     ...define('dc_exec', lost.length > 0 ? [`exec env "$dc_option" ${call(...lost)} "$@"`] : []),
     ...define(
       'dc_is_renamed',
@@ -108,58 +112,108 @@ function renamedFiles(layout: Layout): Record<string, string> {
   return { ...Object.fromEntries(names), dc_checkpoint: checkpointName(layout, 'finished') };
 }
 
+function checkpointVariables({ spec, files }: Launch, sandbox: boolean): Record<string, string | number | undefined> {
+  if (!spec.checkpoint) return {};
+  // A checkpoint of one version of the program must not reach another.
+  const name = `_dcapi_saved.${hashOf(contentOf(files)).slice(0, 8)}.tar`;
+  const { exitCode, signal } = spec.checkpoint;
+  return {
+    dc_saved_file: `${sandbox ? '../_dcapi_relay' : CARRY}/${name}`,
+    dc_save_code: exitCode,
+    dc_save_signal: signal,
+  };
+}
+
+/** Calls the function that it is given with what `dc_expand` needs. Only a glob's own characters stay unquoted. */
+function patternStep(name: string): string {
+  if (!isGlob(name)) return `"$1" ${call(name)}`;
+  const { deepIn, pattern } = splitGlob(name);
+  const code = pattern.replace(/\[!?[\w.-]+\]|[*?]+|([^*?[]+|\[)/g, (glob, text?: string) =>
+    text ? shellWord(text) : glob,
+  );
+  return `"$1" ${call(name, deepIn ?? '', code)}`;
+}
+
 function fileSteps(
   { spec, files, resolve }: Launch,
   outputs: string[],
   sandbox: PlanOptions['sandbox'],
 ): Record<'before' | 'after' | 'drop', string[]> {
-  const before = (sandbox?.arriving ?? []).map((name) => call('dc_arrived', name, name));
+  const before: string[] = [];
   const after: string[] = [];
   const drop: string[] = [];
-  const alsoInputs = new Map<string, [number, string]>();
+  const inputs = new Map(spec.inputs.map((input) => [input.name, input]));
+  const placesOf = (name: string): string[] => [name, inputs.get(name)?.alsoAt ?? []].flat();
   const lastUse = new Map(files.map(({ snapshot }, index) => [snapshot, index]));
-  const sources = new Map(spec.inputs.map(({ name, source = '' }) => [name, source]));
 
   const check = (index: number, file: string, { stamp = '', digest }: UnitFile): void => {
     if (digest === undefined) return;
     before.push(call('dc_check', index, file, stamp, digest));
     after.push(call('dc_check_again', index, file));
   };
-  const layOut = (index: number, name: string, snapshot: string): void => {
+  const layOut = (name: string, snapshot: string, isLast: boolean): void => {
     const { isTree, mode, time = '' } = parseSnapshotId(snapshot);
-    const isOutput = outputs.includes(name);
-    const verb = lastUse.get(snapshot) === index && !isOutput ? 'mv' : 'cp';
     if (isTree) before.push(call('dc_unpack', name, snapshot));
-    else before.push(sandbox ? call('dc_receive', name, snapshot, verb, mode, time) : call('dc_copy', name, snapshot));
-    // All the files of a unit of the C master count as its outputs.
-    const drops = !isOutput && !sandbox && !spec.adopted;
-    if (isOutput || (drops && isTree)) before.push(call('dc_remember', index, name));
-    if (isOutput) alsoInputs.set(name, [index, snapshot]);
-    if (drops) drop.push(isTree ? call('dc_drop_tree', index, name) : call('dc_drop_copy', name, snapshot));
+    else if (sandbox) before.push(call('dc_receive', name, snapshot, isLast ? 'mv' : 'cp', mode, time));
+    else {
+      before.push(call('dc_copy', name, snapshot));
+      drop.push(call('dc_drop_copy', name, snapshot));
+    }
   };
 
+  for (const { snapshot = '' } of files.filter(({ use }) => use === 'project'))
+    before.push(call('dc_project', snapshot));
   for (const [index, file] of files.entries()) {
     const { use, name, snapshot } = file;
+    const places = placesOf(name);
     if (use === 'config') before.push(call('dc_config', snapshot ?? ''));
     else if (use === 'argument') {
       before.push(call('dc_argument', index, name, file.stamp ?? '', file.digest ?? ''));
       after.push(call('dc_argument_again', index, name));
     } else if (use === 'program') {
       if (!isSystemPath(name)) check(index, name, file);
-    } else if (snapshot && (use === 'copy' || sandbox)) layOut(index, name, snapshot);
-    else if (use === 'link' && sandbox) {
+    } else if (snapshot && (use === 'copy' || (use === 'link' && sandbox))) {
+      for (const place of places) layOut(place, snapshot, lastUse.get(snapshot) === index && place === places.at(-1));
+    } else if (use === 'link' && sandbox) {
       before.push(call('dc_arrived', name, linkName(index)));
+      for (const place of places.slice(1))
+        before.push(call('dc_link', place, path.relative(path.dirname(place), name)));
       if (file.digest) before.push(call('dc_check', index, `./${name}`, '', file.digest));
     } else if (use === 'link') {
-      const source = resolve(sources.get(name) ?? '');
-      before.push(call('dc_link', name, source));
+      const source = resolve(inputs.get(name)?.source ?? '');
+      for (const place of places) {
+        before.push(call('dc_link', place, source));
+        drop.push(call('dc_drop_link', place));
+      }
       check(index, source, file);
-      if (!spec.adopted) drop.push(call('dc_drop_link', name));
     }
   }
   for (const { name, mode, source = '' } of spec.inputs) {
     if (mode === 'url') before.push(call('dc_fetched', name, path.basename(source)));
   }
-  for (const name of outputs) after.push(call('dc_output', name, ...(alsoInputs.get(name) ?? [])));
-  return { before, after, drop };
+  for (const folder of new Set([...outputs, ...(spec.checkpoint?.files ?? [])].map(folderOf))) {
+    if (folder !== '.') before.push(call('dc_folder', folder));
+  }
+
+  // Listing the directory costs several processes, so single files that are no outputs are dropped without it.
+  const laidOut = files.flatMap(({ use, name }) => (use === 'copy' || use === 'link' ? placesOf(name) : []));
+  const tops = new Set(outputs.map((name) => name.split('/')[0]));
+  const mayBeOutput = (name: string): boolean => outputs.some(isGlob) || tops.has(name.split('/')[0]);
+  const needsListing =
+    !spec.adopted &&
+    (laidOut.some((name) => mayBeOutput(name) || (!sandbox && name.includes('/'))) ||
+      files.some(
+        ({ use, snapshot }) => use === 'project' || (!sandbox && snapshot && parseSnapshotId(snapshot).isTree),
+      ));
+  if (needsListing) before.push('dc_remember');
+  for (const name of sandbox?.arriving ?? []) before.push(call('dc_overlay', `../${name}`));
+  // All the files of a unit of the C master count as its outputs.
+  return { before, after, drop: needsListing || spec.adopted || sandbox ? [] : drop };
+}
+
+/** The part of an output's folder that has no pattern in it. */
+function folderOf(name: string): string {
+  const steps = name.split('/').slice(0, -1);
+  const pattern = steps.findIndex(isGlob);
+  return steps.slice(0, pattern < 0 ? undefined : pattern).join('/') || '.';
 }

@@ -55,6 +55,8 @@ connect() {
 
 make_dir() { chirp mkdir "$1" 448 || ((reply == -4)); }
 
+make_dirs() { [[ $1 == "$carry/." ]] || make_dir "$1" || { [[ $1 == */* ]] && make_dirs "${1%/*}" && make_dir "$1"; }; }
+
 # Sends the next $1 bytes of standard input, after a request that announced them.
 send_bytes() { head -c "$1" >&3 && answer && ((reply == $1)) || hang_up; }
 
@@ -92,6 +94,7 @@ list_remote() {
   chirp getdir "$1" || return
   IFS= read -r -t 60 -N "$reply" -u 3 listing || hang_up || return
   while IFS= read -r entry; do
+    [[ $entry == follow && $1 == "$system" ]] && followed=yes
     [[ $entry =~ ^$2\.([1-9][0-9]{0,9})$ ]] && numbers[BASH_REMATCH[1]]=${BASH_REMATCH[1]}
   done <<<"$listing"
   return 0
@@ -179,14 +182,18 @@ greet() {
 
 # A checkpoint stands for the messages sent and the outputs written before it, so those go first.
 send_checkpoint() {
-  local output file began=$SECONDS
+  local output file files began=$SECONDS
+  local -A sent
   touch "$own/saving"
   for output in "${outputs[@]}"; do
-    for file in "./$output" "./$output"/**/*; do
+    mapfile -t files < <(compgen -G "./$output"; compgen -G "./$output/**/*")
+    for file in "./$output" "./$output"/**/* "${files[@]}"; do
+      [[ ! ${sent[$file]} && -e $file && $file != ./_dcapi_* && $file != ./dc_std???.txt ]] || continue
+      sent[$file]=yes
       if [[ -d $file ]]; then
-        make_dir "$carry/$file" || return
+        make_dirs "$carry/$file" || return
       elif [[ -f $file && ! $file -ot $own/saved ]]; then
-        replace "$file" "$carry/$file" || return
+        make_dirs "$carry/${file%/*}" && replace "$file" "$carry/$file" || return
       fi
     done
   done
@@ -216,6 +223,33 @@ send() {
   [[ $progress ]] || return 0
   next_progress=$((SECONDS + 2))
   replace "$system/progress" "$system/progress" && progress_sent=$progress
+}
+
+# The launcher's archive of a program's own checkpoint files.
+next_archive=0
+send_archive() {
+  local archive began=$SECONDS
+  for archive in "$own"/_dcapi_saved.*.tar; do
+    [[ ! $archive -ef $own/archive.sent ]] && ((SECONDS >= next_archive)) || continue
+    ln -f -- "$archive" "$own/archive" && connect && put "$own/archive" "$scratch" || return
+    chirp rename "$scratch" "$carry/${archive##*/}" || return
+    mv -f "$own/archive" "$own/archive.sent"
+    next_archive=$((SECONDS + 1 + 4 * (SECONDS - began)))
+  done
+}
+
+# Only while somebody follows the logs, because chirp can safely send only whole files.
+followed='' next_logs=0
+declare -A log_sizes
+send_logs() {
+  local stream size began=$SECONDS
+  [[ $followed ]] && ((SECONDS >= next_logs)) || return 0
+  for stream in stdout stderr; do
+    size=$(stat -Lc %s "$own/dc_$stream.txt")
+    [[ $size == "${log_sizes[$stream]:-0}" ]] && continue
+    replace "$own/dc_$stream.txt" ".dcapi/live.$attempt.$stream" && log_sizes[$stream]=$size || return
+  done
+  next_logs=$((SECONDS + 1 + 9 * (SECONDS - began)))
 }
 
 # --- from the master to the client -----------------------------------------------------------------------------------
@@ -251,6 +285,7 @@ for letter in "${arrived[@]}"; do fetched[$letter]=yes; done
 SECONDS=0 active=0 next_try=0 next_poll=0 signalled=
 until [[ $signalled ]]; do
   send || next_try=$((SECONDS >= next_try ? SECONDS + 2 : next_try))
+  ((SECONDS < next_try)) || { send_archive && send_logs; } || next_try=$((SECONDS + 2))
   if ((SECONDS >= next_poll)); then
     receive
     pause=$((1 + (SECONDS - active) / 10))
@@ -265,8 +300,10 @@ next_try=0 next_progress=0 next_checkpoint=0
 send
 receive
 if [[ $signalled == yes ]]; then
-  replace dc_stdout.txt dc_stdout.txt
-  replace dc_stderr.txt dc_stderr.txt
+  next_archive=0
+  send_archive
+  replace "$own/dc_stdout.txt" dc_stdout.txt
+  replace "$own/dc_stderr.txt" dc_stderr.txt
 fi
 
 # What could not be handed over goes with the last file transfer, and the master takes it over exactly once.

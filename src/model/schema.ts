@@ -23,12 +23,14 @@ const input = v.object({
   mode: v.picklist(['copy', 'link', 'move', 'text', 'url']),
   /** A source inside the working directory is kept relative to it, so that a project can be moved or copied. */
   source: optionalText,
+  /** A second place for it in the job's directory. */
+  alsoAt: optionalText,
 });
 
 /** A file that the work depends on. */
 const file = v.object({
   /** `program` also covers an interpreter and the script that it is given. It and `argument` are named by their paths. */
-  use: v.picklist(['copy', 'config', 'link', 'program', 'argument']),
+  use: v.picklist(['copy', 'project', 'config', 'link', 'program', 'argument']),
   name: text,
   /** Of the content. Missing if the file is not checked. */
   digest: optionalText,
@@ -77,6 +79,8 @@ export const specEntries = {
 const spec = v.object({
   ...specEntries,
   umask: number,
+  project: v.optional(v.object({ source: text, exclude: v.array(text) })),
+  checkpoint: v.optional(v.object({ files: v.array(text), exitCode: optionalNumber, signal: optionalText })),
   files: v.array(file),
   /** The same for all versions of one piece of work. Only units with a key have one. */
   row: optionalText,

@@ -1,4 +1,5 @@
 // A work unit's spec as users write it, and the checks that need no file system.
+import os from 'node:os';
 import * as v from 'valibot';
 import { type Layout, plainNameFault } from '../box/names.js';
 import { DcapiError } from '../errors.js';
@@ -8,7 +9,8 @@ import { isReserved } from './names.js';
 import type { StoredResources } from './schema.js';
 
 /** A string is a path to copy, or a URL. A path may be a file or a directory. */
-export type Input = string | { path: string; mode?: 'copy' | 'link' | 'move' } | { text: string } | { url: string };
+export type Input =
+  string | { path: string; mode?: 'copy' | 'link' | 'move'; alsoAt?: string } | { text: string } | { url: string };
 
 export interface Resources {
   cpus?: number;
@@ -19,6 +21,16 @@ export interface Resources {
   gpus?: number;
 }
 
+/** For a program that saves its state in files of its own. */
+export interface Checkpoint {
+  /** Files, directories or globs that survive an eviction, a suspend and a retry after the time limit. */
+  files: readonly string[];
+  /** The exit code that means "saved, start me again". */
+  exitCode?: number;
+  /** The signal that asks the program to save, such as `'SIGUSR1'`. */
+  signal?: string | number;
+}
+
 export interface Spec {
   /** Found as a shell would find it. A relative path is snapshotted; any other runs in place. */
   executable?: string;
@@ -26,9 +38,13 @@ export interface Spec {
   client?: string;
   args?: readonly string[];
   env?: Readonly<Record<string, string>>;
+  /** A directory of which each job gets its own copy, and starts in that. It honours .gitignore, and leaves out `exclude`. */
+  project?: string | { path: string; exclude?: readonly string[] };
+  checkpoint?: Checkpoint;
   /** The name of one of the inputs, or an input of its own. */
   stdin?: Input;
   inputs?: Readonly<Record<string, Input>>;
+  /** Files, directories or globs. */
   outputs?: readonly string[];
   tag?: string;
   /** The same key again gives the same unit. */
@@ -92,18 +108,38 @@ const entriesOf = <T>(value: v.GenericSchema<unknown, T>) =>
 const input = v.union(
   [
     v.string(),
-    v.strictObject({ path: v.string(), mode: v.optional(v.picklist(['copy', 'link', 'move'])) }),
+    v.strictObject({
+      path: v.string(),
+      mode: v.optional(v.picklist(['copy', 'link', 'move'])),
+      alsoAt: v.optional(v.string()),
+    }),
     v.strictObject({ text: v.string() }),
     v.strictObject({ url: v.string() }),
   ],
   "Expected a path, { path, mode: 'copy' | 'link' | 'move' }, { text } or { url }",
 );
 const resources = v.strictObject({ cpus: integer(1), memory: amount, disk: amount, gpus: integer(0) });
+const checkpoint = v.strictObject({
+  files: v.pipe(
+    v.array(v.string(), 'Name the files that the program saves'),
+    v.nonEmpty('Name the files that the program saves'),
+  ),
+  exitCode: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(255))),
+  signal: amount,
+});
+
 const spec = v.strictObject({
   executable: v.optional(v.string()),
   client: v.optional(v.string()),
   args: v.optional(v.array(v.string()), []),
   env: entriesOf(v.string()),
+  project: v.optional(
+    v.union(
+      [v.string(), v.strictObject({ path: v.string(), exclude: v.optional(v.array(v.string())) })],
+      'Expected a path, or { path, exclude }',
+    ),
+  ),
+  checkpoint: v.optional(checkpoint),
   stdin: v.optional(input),
   inputs: entriesOf(input),
   outputs: v.optional(v.array(v.string()), []),
@@ -124,7 +160,7 @@ function parse<T>(schema: v.GenericSchema<unknown, T>, value: unknown, what: str
   const issue = issues[0];
   const field = v.getDotPath(issue);
   if (issue.expected !== 'never') return refuse(`Bad ${field ?? what}: ${issue.message}.`);
-  const known = Object.keys({ ...spec.entries, ...resources.entries });
+  const known = Object.keys({ ...spec.entries, ...resources.entries, ...checkpoint.entries });
   return refuse(`A ${what} has no field ${field}.${didYouMean(field?.split('.').at(-1) ?? '', known)}`);
 }
 
@@ -175,12 +211,16 @@ export function checkPath(what: string, text: string): void {
 const SANDBOX_FILES = ['.job.ad', '.machine.ad', '.update.ad', '.chirp.config', 'condor_exec.exe'];
 
 export function checkLogicalName(what: string, name: string, layout: Layout): void {
-  const fault = plainNameFault(name);
-  if (fault) refuse(`${what} cannot be named ${quoted(name)}: ${fault}. Use a plain name; it may name a directory.`);
+  const steps = name.split('/');
+  const leaves = name.startsWith('/') || steps.includes('..');
+  const fault = leaves ? 'that leads out of the directory' : steps.map(plainNameFault).find(Boolean);
+  if (fault) refuse(`${what} cannot be named ${quoted(name)}: ${fault}. Use a path inside the job's directory.`);
+  if (steps.filter((step) => step === '**').length > 1)
+    refuse(`${what} ${quoted(name)} has ** twice. One is enough for any depth.`);
   checkPath(`${what}'s name`, name);
   if (name.includes(','))
     refuse(`${what} cannot be named ${quoted(name)}: a comma would split HTCondor's list of files.`);
-  if (isReserved(name, layout) || SANDBOX_FILES.includes(name)) {
+  if (isReserved(steps[0] ?? '', layout) || SANDBOX_FILES.includes(name)) {
     refuse(`${what} cannot be named ${quoted(name)}: that name is reserved for a file of dcapi or HTCondor.`);
   }
 }
@@ -196,6 +236,19 @@ export function checkResources(value: unknown): StoredResources {
   };
   const all = { cpus, memoryMb: size('memory', memory, 2 ** 20), diskKb: size('disk', disk, 2 ** 10), gpus };
   return Object.fromEntries(Object.entries(all).filter(([, amount]) => amount !== undefined));
+}
+
+/** The name without SIG, as `kill -s` takes it. */
+export function checkSignal(given: string | number | undefined): string | undefined {
+  if (given === undefined) return undefined;
+  const wanted = String(given).trim().toUpperCase().replace(/^SIG/, '');
+  const name = Object.entries(os.constants.signals).find(
+    ([each, number]) => each === `SIG${wanted}` || String(number) === wanted,
+  )?.[0];
+  if (name && name !== 'SIGKILL' && name !== 'SIGSTOP') return name.slice(3);
+  return refuse(
+    `Bad checkpoint signal ${quoted(String(given))}: expected one that a program can handle, such as SIGUSR1.`,
+  );
 }
 
 export function checkTimeLimit(given: number | string | undefined): number | undefined {

@@ -36,6 +36,13 @@ export function wasVoid(verdict: Verdict | undefined): boolean {
   return verdict?.state === 'aborted' && (verdict.cause === 'changed' || verdict.cause === 'copied');
 }
 
+export function wasInterrupted(verdict: Verdict | undefined): boolean {
+  return (
+    verdict?.state === 'suspended' ||
+    (verdict?.state === 'aborted' && ['time limit', 'vanished', 'moved'].includes(verdict.cause))
+  );
+}
+
 export function changedVerdict(files: string[]): Verdict {
   const reason = `${files.join(', ')} changed after the unit was submitted, so it has no result. A retry uses the new content. If the job itself writes there, give it a copy and not a link`;
   return { state: 'aborted', cause: 'changed', reason };

@@ -38,6 +38,7 @@ export function configDigest(text: string): string {
 
 /** How a file of the work is called in messages. */
 export function displayName(name: string): string {
+  if (name === '.') return 'the project';
   return name === CLIENT_CONFIG ? "the client's config" : name;
 }
 
@@ -77,6 +78,8 @@ function commandOf(spec: StoredSpec): Record<string, unknown> {
     outputs: spec.outputs.toSorted(),
     client: spec.client,
     condor: sortedByName(spec.condor.filter(([command]) => !LIMIT_COMMAND.test(command))),
+    project: spec.project && true,
+    checkpoint: spec.checkpoint,
     // The same work under other labels is another unit, or it could not be found by them.
     tag: spec.tag,
     meta: canonicalJson(spec.meta),
@@ -95,7 +98,12 @@ export function commandHash(spec: StoredSpec): string {
 export function rowOf(spec: StoredSpec, command: string, written: string | undefined): string {
   const sources = sortedByName(spec.inputs.map(({ name, source }) => [name, source] as const));
   return hashOf(
-    JSON.stringify([command, written?.includes('/') === false ? written : spec.executable.source, sources]),
+    JSON.stringify([
+      command,
+      written?.includes('/') === false ? written : spec.executable.source,
+      sources,
+      ...(spec.project ? [spec.project.source] : []),
+    ]),
   );
 }
 

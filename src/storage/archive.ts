@@ -28,7 +28,7 @@ export async function writeArchive(
   };
   try {
     for (const { name, source, stats, link } of entries) {
-      const size = stats.isFile() ? Number(stats.size) : 0;
+      const size = link === undefined && stats.isFile() ? Number(stats.size) : 0;
       const fields = { path: name, linkpath: link, size, mtime: new Date(Number(stats.mtimeMs)) };
       const type = link !== undefined ? 'SymbolicLink' : stats.isFile() ? 'File' : 'Directory';
       const mode = (Number(stats.mode) & 0o777) | (stats.isDirectory() ? 0o500 : 0o400);

@@ -8,7 +8,7 @@ import { ABSENT, isSystemPath } from '../model/work.js';
 import { exactStat, listDir, openToRead } from '../support/files.js';
 import { type Digests, sizeAndTime, stampOf } from './digests.js';
 import type { InstancePaths } from './paths.js';
-import { type SnapshotSource, sourceFromPath } from './snapshot-sources.js';
+import { type SnapshotSource, sourceFromPath, sourceFromProject } from './snapshot-sources.js';
 
 /** A larger file that an argument names counts by its size and time. launcher.sh has the same figure. */
 const LARGEST_HASHED = 2 ** 28;
@@ -23,6 +23,8 @@ export interface Dependency {
   source: string;
   /** Only its place counts. */
   byPlace?: boolean;
+  /** For a project: the absolute paths that it leaves out. */
+  exclude?: string[];
 }
 
 export interface Inspected {
@@ -30,7 +32,7 @@ export interface Inspected {
   source?: SnapshotSource;
 }
 
-type Command = Pick<StoredSpec, 'executable' | 'args' | 'env' | 'inherited' | 'inputs'>;
+type Command = Pick<StoredSpec, 'executable' | 'args' | 'env' | 'inherited' | 'inputs' | 'project'>;
 
 export function searchPath({ env, inherited }: Pick<Command, 'env' | 'inherited'>): string {
   return [...env, ...inherited].flatMap(([name, value]) => (name === 'PATH' ? [value] : [])).join(':');
@@ -69,6 +71,14 @@ export class Inspector {
       if (mode === 'text' || mode === 'url') continue;
       all.push({ use: mode === 'link' ? 'link' : 'copy', name, source: this.paths.source(source) });
     }
+    if (command.project) {
+      const source = this.paths.source(command.project.source);
+      const linked = inputs.flatMap(({ mode, source = '' }) =>
+        mode === 'link' && tryStat(this.paths.source(source))?.isDirectory() ? source : [],
+      );
+      const exclude = [...command.project.exclude, ...linked].map((each) => this.paths.source(each));
+      all.push({ use: 'project', name: '.', source, exclude });
+    }
     const script = scriptOf(executable.source, args);
     for (const file of pathsInArguments(args)) {
       const stats = tryStat(file);
@@ -79,10 +89,10 @@ export class Inspector {
   }
 
   /** Only a unit with a key is ever reused, so for the others `keyed` is false, and nothing costly is read. */
-  async inspect({ use, name, source, byPlace }: Dependency, keyed: boolean): Promise<Inspected> {
+  async inspect({ use, name, source, byPlace, exclude = [] }: Dependency, keyed: boolean): Promise<Inspected> {
     if (byPlace) return { file: { use, name, digest: SYSTEM } };
-    const memo = `${use} ${keyed} ${source}`;
-    const reading = this.#seen.get(memo) ?? this.#read(use, source, keyed);
+    const memo = `${use} ${keyed} ${source}\0${exclude.join('\0')}`;
+    const reading = this.#seen.get(memo) ?? this.#read(use, source, keyed, exclude);
     this.#seen.set(memo, reading);
     const { source: snapshot, ...state } = await reading;
     return { file: { use, name, ...state }, source: snapshot };
@@ -92,9 +102,12 @@ export class Inspector {
     use: UnitFile['use'],
     file: string,
     keyed: boolean,
+    exclude: string[],
   ): Promise<Omit<UnitFile, 'use' | 'name'> & { source?: SnapshotSource }> {
-    if (use === 'copy') {
-      const source = await sourceFromPath(this.digests, file);
+    if (use === 'copy' || use === 'project') {
+      const source = await (use === 'copy'
+        ? sourceFromPath(this.digests, file)
+        : sourceFromProject(this.digests, file, exclude));
       return { digest: source.digest, snapshot: source.id, source };
     }
     if (use === 'argument') {

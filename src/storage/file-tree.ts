@@ -16,13 +16,16 @@ export interface TreeEntry {
   cached: boolean;
 }
 
+/** Says what a directory's entries become. It is called for a parent before its children. */
+export type TreeFilter = (dir: TreeEntry, names: string[]) => (entry: TreeEntry) => 'keep' | 'skip' | 'link';
+
 const MOST_ENTRIES = 1_000_000;
 
 /**
  * For a `copy`, a link that leads out of the tree is replaced by what it leads to, since a job could not follow it.
  * For a directory that is used `in place`, every link is followed and only what counts is listed, as launcher.sh does.
  */
-export async function listTree(root: string, purpose: 'copy' | 'in place'): Promise<TreeEntry[]> {
+export async function listTree(root: string, purpose: 'copy' | 'in place', filter?: TreeFilter): Promise<TreeEntry[]> {
   const entries: TreeEntry[] = [];
   const pace = new Pace();
 
@@ -30,7 +33,9 @@ export async function listTree(root: string, purpose: 'copy' | 'in place'): Prom
   const visit = async (entry: TreeEntry, depth: number, above: string[]): Promise<void> => {
     if (entries.push(entry) > MOST_ENTRIES) throw new Error(`it holds more than ${MOST_ENTRIES} files`);
     const parents = [...above, identityOf(entry.stats)];
-    for (const name of fs.readdirSync(entry.source).sort()) {
+    const names = fs.readdirSync(entry.source).sort();
+    const judge = filter?.(entry, names);
+    for (const name of names) {
       const cached = entry.cached || isCache(name);
       // Python trusts a compiled file by its source's size and time, so a stale one could run in place of an edit.
       if (name === '__pycache__' || (cached && purpose === 'in place')) continue;
@@ -43,7 +48,10 @@ export async function listTree(root: string, purpose: 'copy' | 'in place'): Prom
         if (target && !inside && !parents.includes(identityOf(target))) child.stats = target;
         else child.link = text;
       }
-      if (child.stats.isDirectory()) await visit(child, own.isSymbolicLink() ? 0 : depth + 1, parents);
+      const fate = judge?.(child);
+      if (fate === 'skip') continue;
+      if (fate === 'link') entries.push({ ...child, stats: own, link: source });
+      else if (child.stats.isDirectory()) await visit(child, own.isSymbolicLink() ? 0 : depth + 1, parents);
       else if (child.stats.isFile() || child.link !== undefined) entries.push(child);
       else if (purpose === 'copy') throw new Error(`${source} is neither a file, a directory nor a link`);
       if (pace.due) await pace.turn();

@@ -1,4 +1,5 @@
 // The one place that knows where things are in an instance's directory and in a unit's. docs/storage.md describes it.
+import path from 'node:path';
 import type { Layout } from '../box/names.js';
 import { layoutOf, OURS } from '../model/names.js';
 
@@ -56,12 +57,13 @@ export class InstancePaths {
 
   /** How a spec keeps a path that was given as `written`, and is `absolute`. */
   storedSource(written: string, absolute: string): string {
+    if (!written.startsWith('/') && absolute === this.workingDirectory) return '.';
     const inside = !written.startsWith('/') && absolute.startsWith(`${this.workingDirectory}/`);
     return inside ? absolute.slice(this.workingDirectory.length + 1) : absolute;
   }
 
   source(stored: string): string {
-    return stored.startsWith('/') ? stored : `${this.workingDirectory}/${stored}`;
+    return stored.startsWith('/') ? stored : path.join(this.workingDirectory, stored);
   }
 }
 

@@ -62,7 +62,8 @@ function placeOutputs(paths: UnitPaths, folder: string): void {
 export function transferLeftovers(paths: UnitPaths, attempt: number, keepCarry: boolean): string[] {
   const isStale = (name: string): boolean =>
     name.startsWith(RETURNED) || name.startsWith('_dcapi_link.') || (name === CARRY && !keepCarry);
-  const isOwnStale = (name: string): boolean => new RegExp(`^(returned|relay|upload)\\.${attempt}(\\.|$)`).test(name);
+  const isOwnStale = (name: string): boolean =>
+    new RegExp(`^(returned|relay|upload|live)\\.${attempt}(\\.|$)`).test(name);
   return [
     ...listDir(paths.dir).flatMap((name) => (isStale(name) ? paths.file(name) : [])),
     ...listDir(paths.ours).flatMap((name) => (isOwnStale(name) ? `${paths.ours}/${name}` : [])),

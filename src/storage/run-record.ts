@@ -5,6 +5,8 @@ import { readEnd } from '../support/files.js';
 import type { UnitPaths } from './paths.js';
 
 export interface RunRecord {
+  /** With the matches in place of each glob. */
+  outputs: string[];
   missing: string[];
   changed: string[];
   arguments: ArgumentUse[];
@@ -23,13 +25,21 @@ export function runRecordFile(paths: UnitPaths, transfer: boolean | undefined): 
 export function readRunRecord(file: string, files: UnitFile[]): RunRecord | undefined {
   const text = readEnd(file, 2 ** 22);
   if (!text?.endsWith('\nend\n')) return undefined;
-  const record: RunRecord = { missing: [], changed: [], arguments: [], fault: undefined, returned: undefined };
+  const record: RunRecord = {
+    outputs: [],
+    missing: [],
+    changed: [],
+    arguments: [],
+    fault: undefined,
+    returned: undefined,
+  };
   for (const line of text.split('\n')) {
     const [word = '', first = '', digest = '', what, after = ''] = line.split(' ');
     const rest = line.slice(word.length + 1);
     const name = files[Number(first)]?.name ?? '';
     const change = CHANGES.find((each) => each === what);
     if (word === 'missing') record.missing.push(rest);
+    else if (word === 'output') record.outputs.push(rest);
     else if (word === 'changed') record.changed.push(name);
     else if (word === 'argument' && change) record.arguments.push({ name, digest, change, after });
     else if (word === 'returned' && /^[\d-]+$/.test(first)) record.returned = first;
@@ -41,7 +51,10 @@ export function readRunRecord(file: string, files: UnitFile[]): RunRecord | unde
 function faultOf(word: string, detail: string): string | undefined {
   if (word === 'layout') return 'its files could not be laid out, so the program did not run';
   if (word === 'full') return 'its output could not be written whole. The disk or quota may be full';
+  if (word === 'unsaved')
+    return 'its checkpoint files were missing or unchanged, so starting it again would get nowhere';
   if (word !== 'unusable') return undefined;
-  const kinds = 'An output can hold files, directories and links to them, and no name with ".." beside a backslash';
+  const kinds =
+    'An output can hold files, directories and links to them, and no name with ".." beside a backslash. A glob cannot match a name with a line break';
   return `the output ${detail.replace(/^\.\//, '')} cannot be handed back. ${kinds}`;
 }

@@ -56,17 +56,34 @@ export async function sourceFromPath(digests: Digests, source: string): Promise<
   return { id, digest, size: Number(stats.size), write };
 }
 
-export async function sourceFromTree(digests: Digests, entries: TreeEntry[]): Promise<SnapshotSource> {
+/** Times and empty directories do not count, so that a checkout or a new results folder does not make another copy. */
+export async function sourceFromProject(digests: Digests, root: string, exclude: string[]): Promise<SnapshotSource> {
+  const entries = await (await import('./project.js')).listProject(root, exclude);
   const contents = await digests.ofFiles(entries);
-  const contentOf = ({ name, link }: TreeEntry): string =>
-    `${name}\0${link === undefined ? (contents.get(name) ?? '') : `/${link}`}`;
+  const files = entries.filter(({ stats, link }) => link !== undefined || !stats.isDirectory());
+  const digest = hashOf(files.map((entry) => `${describe(entry, contents)}\0${entry.stats.mode & 0o100n}`).join('\0'));
+  const id = treeSnapshotId(
+    hashOf(`${digest}\0${entries.map(({ name, stats }) => `${name}\0${stats.mode}`).join('\0')}`),
+  );
+  return { id, digest, write: (target) => archive(target, entries, contents) };
+}
+
+function describe({ name, link }: TreeEntry, contents: Map<string, string>): string {
+  return `${name}\0${link === undefined ? (contents.get(name) ?? '') : `/${link}`}`;
+}
+
+async function archive(target: string, entries: TreeEntry[], contents: Map<string, string>): Promise<void> {
+  const changed = await writeArchive(target, entries, contents);
+  if (changed) refuseChanged(changed);
+}
+
+async function sourceFromTree(digests: Digests, entries: TreeEntry[]): Promise<SnapshotSource> {
+  const contents = await digests.ofFiles(entries);
+  const contentOf = (entry: TreeEntry): string => describe(entry, contents);
   const exact = entries.map((entry) => `${contentOf(entry)}\0${entry.stats.mode}\0${entry.stats.mtimeMs}`);
   return {
     id: treeSnapshotId(hashOf(exact.join('\0'))),
     digest: hashOf(entries.flatMap((entry) => (entry.cached ? [] : contentOf(entry))).join('\0')),
-    async write(target) {
-      const changed = await writeArchive(target, entries, contents);
-      if (changed) refuseChanged(changed);
-    },
+    write: (target) => archive(target, entries, contents),
   };
 }

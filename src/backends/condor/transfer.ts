@@ -6,7 +6,8 @@ import { checkpointName } from '../../box/names.js';
 import { linkName, type PlanOptions } from '../../launcher/plan.js';
 import { isLongPlan, type Script } from '../../launcher/scripts.js';
 import { CARRY, PLAN } from '../../model/names.js';
-import { checkLogicalName, checkPath, quoted, refuse } from '../../model/spec.js';
+import { isGlob } from '../../model/paths.js';
+import { checkPath, quoted, refuse } from '../../model/spec.js';
 import { jobFiles } from '../../storage/legacy/c-unit.js';
 import type { UnitPaths } from '../../storage/paths.js';
 import { makeDir, stat, unlink } from '../../support/files.js';
@@ -41,8 +42,9 @@ export function planTransfer(
   const command =
     program.command ?? refuse(`With file transfer, the executable in ${template?.file} must be a path without macros.`);
   // A job that starts over finds only the client's log there, because the rest has been moved to its attempt's folder.
-  const outputs = spec.adopted ? jobFiles(paths, spec.executable.name) : spec.outputs;
-  for (const name of spec.adopted ? outputs : []) checkLogicalName('With file transfer, a file', name, layout);
+  const outputs = jobFiles(paths, spec.executable.name).filter(
+    (name) => spec.adopted || spec.outputs.some((output) => isGlob(output) || `${output}/`.startsWith(`${name}/`)),
+  );
   const arriving = [checkpointName(layout, 'finished'), layout.LogFile, ...outputs].filter((name) =>
     stat(paths.file(name)),
   );

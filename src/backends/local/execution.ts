@@ -21,6 +21,7 @@ export interface Ending {
 
 /** From SIGTERM to SIGKILL. */
 const GRACE_MS = 5000;
+const CHECKPOINT_GRACE_MS = 60_000;
 const CANNOT_START = 6;
 /** In a job's environment, so that its processes can be found even if the runner died before noting their id. */
 const MARK = '_DCAPI_JOB';
@@ -53,7 +54,7 @@ export class Execution {
     if (!this.#stop) {
       // As under HTCondor, only the first process gets it, and the launcher passes it on.
       this.#child?.kill('SIGTERM');
-      this.#killAt = now() + GRACE_MS;
+      this.#killAt = now() + (this.job.checkpoints ? CHECKPOINT_GRACE_MS : GRACE_MS);
     }
     if (this.#stop?.action !== 'remove') this.#stop = stop;
   }

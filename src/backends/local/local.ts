@@ -108,6 +108,7 @@ export class LocalBackend implements Backend<LocalPrepared> {
         cpus: limits.resources.cpus ?? 1,
         gpus: this.#gpus?.length ? { count: limits.resources.gpus ?? 0, of: this.#gpus } : undefined,
         timeLimit: limits.timeLimit,
+        checkpoints: spec.checkpoint && true,
       };
       this.#queue.put('staged', `${cluster}.${proc}`, job);
       this.#queue.log(`${cluster}.${proc}`, { ...job, logs: job.logs.slice(0, 1) }, { code: EventCode.submit });

@@ -37,6 +37,8 @@ const jobSchema = v.object({
   cpus: v.number(),
   gpus: v.optional(v.object({ count: v.number(), of: v.array(v.string()) })),
   timeLimit: v.optional(v.number()),
+  /** Whether the job needs time to save when it is stopped. */
+  checkpoints: v.optional(v.boolean()),
 });
 const stopSchema = v.object({ action: v.picklist(['remove', 'hold']), reason: v.string() });
 

@@ -7,6 +7,7 @@ import { DcapiError } from '../../errors.js';
 import type { NewEntry, StoredResources } from '../../model/schema.js';
 import { hasFailed, isSettled, queueState, type Status } from '../../model/status.js';
 import { CANCELLED } from '../../model/verdict.js';
+import { askForLiveLogs } from '../../storage/live-logs.js';
 import { sendMessage } from '../../storage/outbox.js';
 import { lstat, revalidate } from '../../support/files.js';
 import { abortable, atMost, now, sleep } from '../../support/time.js';
@@ -60,7 +61,9 @@ export class Commands {
     return this.#ended(unit, signal, unit.attempt?.cancel ? unit.attempt.number : attempt);
   }
 
-  async suspend(unit: UnitRecord, force: boolean, signal: Signal): Promise<Status> {
+  async suspend(unit: UnitRecord, evict: boolean, signal: Signal): Promise<Status> {
+    // A program with checkpoint files of its own never looks into its boxes, and loses nothing by an eviction.
+    const force = evict || unit.spec.checkpoint !== undefined;
     for (let status = this.sync.syncStatus(unit); ; ) {
       if (status.state === 'ready') throw wrongState(status, 'Only a unit that has been submitted can be suspended');
       if (status.state !== 'running') return status;
@@ -169,6 +172,11 @@ export class Commands {
     const { instance } = unit.batch;
     if (unit.history.attempts.every(({ job }) => !job)) instance.makeUnitDir(unit.id);
     writingTo(unit, () => sendMessage(instance.owners, unit.paths, text));
+  }
+
+  liveOutput(unit: UnitRecord): { stdout: string; stderr: string } | null {
+    const { attempt } = unit.refresh();
+    return attempt?.job?.transfer ? writingTo(unit, () => askForLiveLogs(unit.paths, attempt.number)) : null;
   }
 
   async explain(unit: UnitRecord, signal: Signal): Promise<Obstacle | null> {

@@ -8,6 +8,7 @@ import { type ClientSettings, clientExecutable, clientSettings } from '../../con
 import type { Config } from '../../config/config.js';
 import { hasCode, hasErrno, messageOf } from '../../errors.js';
 import { STDIN } from '../../model/names.js';
+import { plainPath } from '../../model/paths.js';
 import type { StoredInput, StoredSpec } from '../../model/schema.js';
 import {
   type CheckedSpec,
@@ -31,6 +32,7 @@ import type { InstancePaths } from '../../storage/paths.js';
 import { type SnapshotSource, sourceFromConfig, sourceFromText } from '../../storage/snapshot-sources.js';
 import { nonce, randomUUID } from '../../support/crypto.js';
 import { stat } from '../../support/files.js';
+import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent } from './checks.js';
 
 export interface Plan {
   spec: StoredSpec;
@@ -67,6 +69,9 @@ export class Planner {
   /** `willGetKey` reads all that a spec with a key would have read. */
   async plan(value: unknown, willGetKey = false): Promise<Plan> {
     const given = checkSpec(value);
+    given.inputs = given.inputs.map(([name, input]) => [plainPath(name), input]);
+    given.outputs = given.outputs.map(plainPath);
+    const project = this.#projectOf(given);
     const settings = this.#settingsOf(given.client);
     const texts = new Map<string, string>();
     for (const [name] of given.inputs) checkLogicalName('An input', name, settings.layout);
@@ -85,7 +90,9 @@ export class Planner {
       key: given.key,
       meta: given.meta,
       client: given.client,
-      executable: this.#executableOf(given),
+      executable: this.#executableOf(given, project && this.paths.source(project.source)),
+      project,
+      checkpoint: checkpointOf(given, settings.layout),
       args: given.args,
       env: given.env,
       inherited: this.#inherited,
@@ -103,6 +110,8 @@ export class Planner {
     };
     if (spec.executable.name) checkLogicalName('The executable', spec.executable.name, settings.layout);
     this.#checkFiles(spec);
+    checkPlaces(spec, settings.layout);
+    checkScriptIsSent(spec);
 
     const plan: Plan = { spec, command: '', sources: [settings.source], configText: settings.configText };
     const keyed = willGetKey || spec.key !== undefined;
@@ -139,24 +148,46 @@ export class Planner {
           ? { file: { use, name }, source: undefined }
           : await this.#inspector
               .inspect(dependency, keyed)
-              .catch((cause: unknown) => refuse(`Cannot read ${quoted(name)}: ${messageOf(cause)}`, cause));
+              .catch((cause: unknown) =>
+                hasCode(cause, 'BAD_SPEC')
+                  ? Promise.reject(cause)
+                  : refuse(`Cannot read ${quoted(name)}: ${messageOf(cause)}`, cause),
+              );
       spec.files.push(file);
       if (source) sources.push(source);
     }
   }
 
-  #executableOf({ executable, client = '', env }: CheckedSpec): StoredSpec['executable'] {
+  #projectOf({ project }: CheckedSpec): StoredSpec['project'] {
+    if (project === undefined) return undefined;
+    const { path: written, exclude = [] } = typeof project === 'string' ? { path: project } : project;
+    const source = path.resolve(written);
+    const stats = this.#readable.get(source) ?? checkReadable('The project', source);
+    this.#readable.set(source, stats);
+    if (!stats.isDirectory()) refuse(`The project, ${source}, is not a directory.`);
+    const logFile = this.config.setting('LogFile');
+    const ours = [this.config.file, logFile && path.resolve(this.paths.workingDirectory, logFile)].flatMap(
+      (file) => file || [],
+    );
+    const stored = (file: string): string => this.paths.storedSource('', path.resolve(file));
+    return { source: this.paths.storedSource(written, source), exclude: [...exclude, ...ours].map(stored) };
+  }
+
+  #executableOf({ executable, client = '', env }: CheckedSpec, project: string | undefined): StoredSpec['executable'] {
     const dirs = searchPath({ env, inherited: this.#inherited });
-    const memo = `${executable}\0${client}\0${dirs}`;
+    const memo = `${executable}\0${client}\0${dirs}\0${project}`;
     const onPath = executable !== undefined && !executable.includes('/');
-    const found = this.#executables.get(memo) ?? (onPath ? search(executable, dirs) : this.#byPath(executable, client));
+    const found =
+      this.#executables.get(memo) ?? (onPath ? search(executable, dirs) : this.#byPath(executable, client, project));
     this.#executables.set(memo, found);
     return found;
   }
 
-  #byPath(executable: string | undefined, client: string): StoredSpec['executable'] {
+  #byPath(executable: string | undefined, client: string, project: string | undefined): StoredSpec['executable'] {
     const written = executable ?? clientExecutable(this.config, client);
-    const source = path.resolve(executable === undefined ? this.config.dir : '.', written);
+    // The job starts in the project, so a relative path is looked up there first.
+    const inProject = project && executable !== undefined && stat(path.resolve(project, written))?.isFile();
+    const source = path.resolve(inProject ? project : executable === undefined ? this.config.dir : '.', written);
     const what = executable === undefined ? `The executable of client ${client}` : 'The executable';
     if (!checkReadable(what, source).isFile()) refuse(`${what}, ${source}, is not a file.`);
     try {
@@ -164,8 +195,13 @@ export class Planner {
     } catch (cause) {
       refuse(`${what}, ${source}, is not executable. Run chmod +x on it.`, cause);
     }
-    if (!path.isAbsolute(written))
-      return { source: this.paths.storedSource(written, source), name: path.basename(source) };
+    checkLineEnds(what, source);
+    // A copy of a virtual environment's Python would not find its packages.
+    if (!path.isAbsolute(written) && !stat(path.resolve(source, '../../pyvenv.cfg')))
+      return {
+        source: this.paths.storedSource(written, source),
+        name: project && source.startsWith(`${project}/`) ? path.relative(project, source) : path.basename(source),
+      };
     checkPath(what, source);
     return { source };
   }
@@ -216,7 +252,12 @@ function planInput(paths: InstancePaths, name: string, input: Input, texts: Map<
   if (source === '' || source.includes('\0'))
     refuse(`The input ${quoted(name)} has no usable path: ${quoted(source)}.`);
   if (!('url' in given) && !URL_LIKE.test(source))
-    return { name, mode: given.mode ?? 'copy', source: paths.storedSource(source, path.resolve(source)) };
+    return {
+      name,
+      mode: given.mode ?? 'copy',
+      source: paths.storedSource(source, path.resolve(source)),
+      alsoAt: given.alsoAt && plainPath(given.alsoAt),
+    };
   checkPath('The URL', source);
   if (!URL_LIKE.test(source) || /[,\s]|\/$/.test(source))
     refuse(`${quoted(source)} must be the URL of a file, with any comma or blank percent-encoded.`);

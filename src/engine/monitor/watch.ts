@@ -1,7 +1,8 @@
 import type { Catalog } from '../../catalog/catalog.js';
+import { notFound } from '../../catalog/unit-record.js';
 import { DcapiError, hasCode } from '../../errors.js';
 import { checkFilter, type Filter, matches } from '../../model/filter.js';
-import type { Status } from '../../model/status.js';
+import { isSettled, type Status } from '../../model/status.js';
 import { idOfKey } from '../../model/work.js';
 import { Bell, throwIfAborted } from '../../support/time.js';
 import type { Events, UnitEvent } from '../events/events.js';
@@ -40,6 +41,41 @@ export class Watcher {
       true,
       (snapshot) => new Map(this.events.read(snapshot).map((event) => [event.eventId, event])),
     );
+  }
+
+  /** Yields each unit once, when it is settled. Unlike a watch, it fails if one of them can never get there. */
+  async *settled(
+    units: readonly { id: string; name: string }[],
+    signal: AbortSignal | undefined,
+  ): AsyncGenerator<Status, void> {
+    const left = new Map(units.map(({ id, name }) => [id, name]));
+    const ready: Status[] = [];
+    const bell = new Bell();
+    let failure: unknown;
+    const failed = (error: unknown): void => {
+      failure ??= error;
+      bell.ring();
+    };
+    const following = this.monitor.follow({
+      seen(id, snapshot) {
+        const name = left.get(id);
+        if (name !== undefined && !snapshot) failed(notFound(name));
+        if (!snapshot || !isSettled(snapshot.status) || !left.delete(id)) return;
+        ready.push(snapshot.status);
+        bell.ring();
+      },
+      failed,
+    });
+    for (const id of left.keys()) following.add(id);
+    try {
+      while (left.size + ready.length > 0) {
+        if (ready.length === 0 && failure) throw failure;
+        if (ready.length === 0) await bell.wait(60_000, signal);
+        yield* ready.splice(0);
+      }
+    } finally {
+      following.stop();
+    }
   }
 
   /** Yields those of a unit's items whose keys it did not have the last time. A slow reader skips to the latest. */

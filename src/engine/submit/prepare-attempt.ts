@@ -4,6 +4,7 @@ import path from 'node:path';
 import { checkpointName, PROGRESS, STDERR, STDOUT } from '../../box/names.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { ATTEMPTS, CARRY, isReserved, RUN_RECORD, STDIN } from '../../model/names.js';
+import { wasInterrupted } from '../../model/verdict.js';
 import { claim } from '../../storage/inbox.js';
 import type { Instance } from '../../storage/instance.js';
 import { resetCommands } from '../../storage/outbox.js';
@@ -38,12 +39,16 @@ export async function prepareAttempt(instance: Instance, unit: UnitRecord, hasOl
     .flatMap(({ job }) => [job?.stdout, job?.stderr])
     .map((file) => file && path.relative(paths.dir, path.resolve(paths.dir, file)));
 
+  // A program's own checkpoint outlasts all that was not the program's fault or the user's decision.
+  const keepsSaved = unit.spec.checkpoint !== undefined && since.every(({ verdict }) => wasInterrupted(verdict));
+  const kept = [...redirected, ...(keepsSaved ? [CARRY] : [])];
+
   claim(paths);
-  archive(paths, String(ran.number), acknowledged || (isResume && hasCheckpoint), redirected);
+  archive(paths, String(ran.number), acknowledged || (isResume && hasCheckpoint), kept);
   resetCommands(instance.owners, paths, isResume);
   for (const record of [paths.runRecord, paths.file(RUN_RECORD)]) unlink(record);
   // After an eviction, the relay's copy is newer than what is in the directory.
-  for (const entry of transferLeftovers(paths, ran.number, isResume && !acknowledged)) {
+  for (const entry of transferLeftovers(paths, ran.number, keepsSaved || (isResume && !acknowledged))) {
     if (lstat(entry)?.isDirectory()) await instance.discard(entry);
     else unlink(entry);
   }
@@ -61,7 +66,7 @@ function archive(paths: UnitPaths, folder: string, continues: boolean, keep: (st
   if (!lstat(link)) fs.symlinkSync(`../${path.basename(paths.attempts)}`, link);
 
   const always = [STDOUT, STDERR, layout.SavedOutputs, layout.SubmitFile];
-  const state = [checkpointName(layout, 'creating'), checkpointName(layout, 'finished'), STDIN, CARRY];
+  const state = [checkpointName(layout, 'creating'), checkpointName(layout, 'finished'), STDIN, CARRY, '_dcapi_laid'];
   for (const entry of entriesOf(paths.dir)) {
     const name = entry.name.toString();
     const moves = always.includes(name) || (!continues && (state.includes(name) || !isReserved(name, layout)));
