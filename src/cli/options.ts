@@ -51,6 +51,7 @@ export function specOptions(command: Command): Command {
     .argument('[command...]')
     .passThroughOptions()
     .optionsGroup('The unit:')
+    .option('--project <dir>', 'start the job in a private copy of this folder')
     .option('--in <[name=]path>', 'copy in a file or directory, or fetch a URL', repeated)
     .option('--link <[name=]path>', 'link to a large input, without a copy', repeated)
     .option('--out <name>', 'a file or directory that the job must write', repeated)
@@ -64,11 +65,15 @@ export function specOptions(command: Command): Command {
     .option('--retries <n>', 'further attempts after a failure')
     .option('--time-limit <time>', 'for one execution, as in 2h')
     .option('--condor <command=value>', 'another submit command', repeated)
+    .option('--checkpoint <files>', 'files that survive an eviction, as in a,b', repeated)
+    .option('--checkpoint-exit <code>', 'the exit code for "saved, start me again"')
+    .option('--checkpoint-signal <sig>', 'the signal that asks the program to save')
+    .optionsGroup('Sweeps, with a unit for each combination and {column} filled in:')
+    .option('--grid <name=values>', 'values, as in a=0.5,2 or seed=1..100', repeated)
+    .option('--each <table>', 'rows of CSV, TSV or JSON Lines; - is stdin')
+    .option('--columns <names>', 'names for a table with no header, as in a,b')
+    .option('--each-file <glob>', 'files, as {file}, {dir}, {name} and {stem}')
     .optionsGroup('Options:')
-    .option(
-      '--each <table>',
-      'a unit for each row of a CSV, TSV or JSON Lines file (- is standard input), with {column} filled in',
-    )
     .option('--spec <file>', 'take whole specs, as JSON Lines')
     .option('--rerun', 'run again what has been run before')
     .option('--dry-run', 'print the submit files, and create nothing');

@@ -3,7 +3,8 @@ import { DcapiError, type Sweep, type WorkUnit } from '../../index.js';
 import { badUsage } from '../exit.js';
 import { nearPath, plural, safe } from '../output/text.js';
 import type { Session } from '../session.js';
-import { readSpecs, type SpecOptions } from '../specs.js';
+import { isSweep, type SpecOptions } from '../spec/options.js';
+import { readSpecs } from '../specs.js';
 
 export type SubmitOptions = SpecOptions & { dryRun?: boolean; rerun?: boolean };
 
@@ -25,7 +26,7 @@ export async function start(
 ): Promise<{ units: WorkUnit[]; keyed: boolean } | undefined> {
   const { out, signal } = session;
   const master = await session.master();
-  const specs = await readSpecs(command, options, signal);
+  const specs = await readSpecs(command, options, { signal, warn: (text) => out.warn(text) });
   if (options.dryRun) {
     for (const submitFile of await specs.blame(master.preview(specs.list, { signal }))) {
       if (out.json) out.object({ submitFile });
@@ -43,7 +44,7 @@ export async function start(
     }
     const sweep = await specs.blame(master.sweep(specs.list, { signal, rerun: options.rerun }));
     const units = [...new Map(sweep.units.map((unit) => [unit.id, unit])).values()];
-    if (options.each !== undefined || units.length > 1) out.say(describeSweep(sweep));
+    if (isSweep(options) || units.length > 1) out.say(describeSweep(sweep));
     else if (sweep.reused > 0) out.say('Reusing the unit that has this key. To run it again, add --rerun.');
     return { units, keyed: true };
   } catch (error) {

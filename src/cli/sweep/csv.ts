@@ -1,9 +1,22 @@
 // Splits CSV or TSV into rows, a piece at a time so that it can be aborted.
 import { type Options, Parser } from 'csv-parse';
+import { messageOf } from '../../errors.js';
 import { nextTurn, throwIfAborted } from '../../support/time.js';
+import { badUsage } from '../exit.js';
 import type { Row } from './table.js';
 
+export const SEPARATORS = ['\t', ',', ';', '|'];
 const PIECE_BYTES = 2 ** 14;
+
+/** As `csvRows`, with an error that names the table. */
+export async function tableRows(text: string, source: string, options: Options, signal?: AbortSignal): Promise<Row[]> {
+  try {
+    return await csvRows(text, options, signal);
+  } catch (error) {
+    throwIfAborted(signal);
+    return badUsage(`${source} cannot be read as a table: ${messageOf(error)}`);
+  }
+}
 
 /** Blank rows are left out. */
 export async function csvRows(text: string, options: Options, signal?: AbortSignal): Promise<Row[]> {

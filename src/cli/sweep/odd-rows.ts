@@ -1,5 +1,6 @@
 // Rows of a spreadsheet that are probably not meant to run. Running one would be wrong, and so would dropping it on a guess.
 import { badUsage } from '../exit.js';
+import { plural } from '../output/text.js';
 import { forEachAbortable } from './abortable-loop.js';
 import type { Row, Table } from './table.js';
 
@@ -14,7 +15,7 @@ export async function checkRows(
     if (cells.slice(columns.length).some((cell) => cell?.trim())) {
       refuse(
         row,
-        `has ${cells.length} values, and the header has ${columns.length}. Quote a value that holds ${JSON.stringify(separator)}`,
+        `has ${cells.length} values, and the table has ${plural(columns.length, 'column')}. Quote a value that holds ${JSON.stringify(separator)}`,
       );
     }
     if (columns.length > 1 && columns.every((name, index) => cells[index]?.trim() === name))

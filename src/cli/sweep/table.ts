@@ -1,10 +1,10 @@
 // Reads a sweep's table: CSV, TSV or JSON Lines. Values stay as they were typed.
-import { messageOf } from '../../errors.js';
-import { throwIfAborted } from '../../support/time.js';
 import { badUsage } from '../exit.js';
 import { readInput, sourceName } from '../input.js';
-import { csvRows } from './csv.js';
+import { csvRows, SEPARATORS, tableRows } from './csv.js';
 import { fromJson } from './json.js';
+import { fromList } from './list.js';
+import { sameName } from './names.js';
 import { checkRows } from './odd-rows.js';
 
 export interface Table {
@@ -19,27 +19,38 @@ export interface Row {
   cells: (string | undefined)[];
 }
 
-const MAX_ROWS = 1_000_000;
-const SEPARATORS = ['\t', ',', ';', '|'];
+export const MAX_ROWS = 1_000_000;
+export const NO_HEADER = 'If the table has no header, name its columns, as in --columns a,b.';
 /** How many rows of titles and comments may stand above the header. */
 const PREAMBLE = 20;
 
-export function sameName(a: string, b: string): boolean {
-  const plain = (name: string): string => name.trim().normalize().toLowerCase();
-  return plain(a) === plain(b);
-}
-
 /** `wanted` are the names that the command seems to use. They tell the header from a title above it. */
 export async function readTable(file: string, wanted: string[], signal?: AbortSignal): Promise<Table> {
-  const text = await readInput(file, signal);
+  const text = await readText(file, signal);
   const source = sourceName(file);
-  if ((text.match(/\n/g)?.length ?? 0) > MAX_ROWS + PREAMBLE)
-    badUsage(`${source} has more than ${MAX_ROWS} lines. Split it.`);
-  const isJson = /\.(jsonl|ndjson)$/i.test(file) || /^\s*(\[\s*)?\{\s*["}]/.test(text);
-  const table = await (isJson ? fromJson(text, file, signal) : fromCsv(text, source, wanted, signal));
+  const table = await (isJson(text, file) ? fromJson(text, file, signal) : fromCsv(text, source, wanted, signal));
   return table.rows.length > 0
     ? table
     : badUsage(`${source} has no rows${table.columns.length > 0 ? ' below its header' : ''}.`);
+}
+
+/** Reads a table that has no header. */
+export async function readList(file: string, columns: string[], signal?: AbortSignal): Promise<Table> {
+  const text = await readText(file, signal);
+  const source = sourceName(file);
+  if (isJson(text, file)) badUsage(`${source} is JSON, which names its own columns. Leave out --columns.`);
+  return fromList(text, source, columns, signal);
+}
+
+async function readText(file: string, signal?: AbortSignal): Promise<string> {
+  const text = await readInput(file, signal);
+  if ((text.match(/\n/g)?.length ?? 0) > MAX_ROWS + PREAMBLE)
+    badUsage(`${sourceName(file)} has more than ${MAX_ROWS} lines. Split it.`);
+  return text;
+}
+
+function isJson(text: string, file: string): boolean {
+  return /\.(jsonl|ndjson)$/i.test(file) || /^\s*(\[\s*)?\{\s*["}]/.test(text);
 }
 
 async function fromCsv(text: string, source: string, wanted: string[], signal?: AbortSignal): Promise<Table> {
@@ -49,14 +60,11 @@ async function fromCsv(text: string, source: string, wanted: string[], signal?: 
   // With one column there is no separator, and a comma is part of the value. The text has no NUL.
   const separator = cells.length > 1 ? header.separator : '\0';
   const spaced = cells.length > 1 && cells.slice(1).every((cell) => cell?.startsWith(' '));
-  let rows: Row[];
-  try {
-    rows = await csvRows(text, { delimiter: separator, from_line: line + 1, ltrim: spaced }, signal);
-  } catch (error) {
-    throwIfAborted(signal);
-    return badUsage(`${source} cannot be read as a table: ${messageOf(error)}`);
-  }
+  const rows = await tableRows(text, source, { delimiter: separator, from_line: line + 1, ltrim: spaced }, signal);
   const columns = cells.map((cell = '') => cell.trim().replace(/^"(.*)"$/, '$1'));
+  // With `{1}` for the first column, a list that starts with 1 would lose that row.
+  if (columns.every((name) => Number.isFinite(Number(name))))
+    badUsage(`${source}:${line}: expected a header, but this row has only numbers. ${NO_HEADER}`);
   await checkRows({ source, columns, rows }, separator, signal);
   return { source, columns, rows };
 }

@@ -1,0 +1,81 @@
+// From a command and its options to one spec.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Spec } from '../../index.js';
+import { badUsage } from '../exit.js';
+import { resourcesOf, wholeNumber } from '../values.js';
+import { inputsOf } from './inputs.js';
+import type { Fill, SpecOptions, ValueOption } from './options.js';
+
+/** `matched` is a file of `--each-file` that is to be sent with the unit. */
+export type BuildSpec = (fill: Fill, matched?: string) => Spec;
+
+/** Options are split before they are filled, so a value may hold any character. */
+export function specBuilder(command: string[], options: SpecOptions): BuildSpec {
+  const exclude = excludedFromProject(options);
+  return (fill, matched) => {
+    const words = command.map(fill);
+    const text = (name: ValueOption): string | undefined =>
+      options[name] === undefined ? undefined : fill(options[name]);
+    // A relative executable is sent anyway, under the name that the input would get.
+    const isProgram = matched !== undefined && words[0]?.includes('/') && path.relative(words[0], matched) === '';
+    const inputs = inputsOf(options, fill, isProgram ? undefined : matched);
+    const client = text('client');
+    return {
+      client,
+      executable: client === undefined ? words[0] : undefined,
+      args: client === undefined ? words.slice(1) : words,
+      inputs,
+      outputs: options.out?.map(fill),
+      env: pairs(options.env, fill, (name) => [
+        name,
+        process.env[name] ?? badUsage(`--env ${name}: expected NAME=VALUE, or the name of a variable that is set.`),
+      ]),
+      condor: pairs(options.condor, fill, (word) => badUsage(`--condor ${word}: expected COMMAND=VALUE.`)),
+      stdin: text('stdin'),
+      tag: text('tag'),
+      key: text('key'),
+      priority: wholeNumber('priority', text('priority')),
+      resources: resourcesOf({ cpus: text('cpus'), memory: text('memory'), disk: text('disk'), gpus: text('gpus') }),
+      retries: wholeNumber('retries', text('retries')),
+      timeLimit: text('timeLimit'),
+      ...(options.project !== undefined && { project: { path: fill(options.project), exclude } }),
+      ...((options.checkpoint ?? options.checkpointExit ?? options.checkpointSignal) !== undefined && {
+        checkpoint: {
+          files: (options.checkpoint ?? []).flatMap(splitFiles).map(fill),
+          exitCode: wholeNumber('checkpoint-exit', text('checkpointExit')),
+          signal: text('checkpointSignal'),
+        },
+      }),
+    } as Spec;
+  };
+}
+
+/** A new row in the table, or a collected result, must not make every row new work. */
+function excludedFromProject({ each, collect }: SpecOptions): string[] {
+  const table = each === undefined || each === '-' ? [] : [each];
+  // A folder that exists may hold files that the jobs need.
+  const results = collect === undefined || fs.existsSync(collect) ? [] : [collect];
+  return [...table, ...results].map((file) => path.resolve(file));
+}
+
+function pairs(
+  texts: string[] | undefined,
+  fill: Fill,
+  bare: (word: string) => [string, string],
+): Record<string, string> {
+  return Object.fromEntries(
+    (texts ?? []).map((pair) => {
+      const [, left, right = ''] = /^([^=/]+)=(.*)$/s.exec(pair) ?? [];
+      return left === undefined ? bare(fill(pair)) : [fill(left).trim(), fill(right)];
+    }),
+  );
+}
+
+/** A comma inside braces belongs to a glob or to a column's name. */
+function splitFiles(list: string): string[] {
+  const files = list.split(/,(?![^{]*\})/).map((file) => file.trim());
+  return files.includes('')
+    ? badUsage(`--checkpoint takes file names with commas between them, not "${list}".`)
+    : files;
+}

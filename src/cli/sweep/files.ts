@@ -1,0 +1,89 @@
+// Finds the files of `--each-file`.
+import fs from 'node:fs';
+import path from 'node:path';
+import { glob, isDynamicPattern } from 'tinyglobby';
+import { OURS } from '../../model/names.js';
+import { throwIfAborted } from '../../support/time.js';
+import { STATE_DIR } from '../collect/paths.js';
+import { badUsage } from '../exit.js';
+import { plural } from '../output/text.js';
+import type { SweepContext } from './sources.js';
+
+export const FILE_COLUMNS = ['file', 'dir', 'name', 'stem'];
+
+export function fileCells(file: string): string[] {
+  const { dir, base, name } = path.parse(file);
+  return [file, dir || '.', base, name];
+}
+
+/** Sorted by code unit, so that the order is the same in every locale. */
+export async function matchFiles(
+  pattern: string,
+  command: string[],
+  { signal, warn }: SweepContext,
+): Promise<string[]> {
+  if (pattern === '') badUsage("--each-file takes a pattern such as 'data/*.txt', not an empty text.");
+  refuseExpanded(pattern, command);
+  // A name such as `a[1].txt` means that file, if there is one.
+  const found = statOf(pattern)?.isFile()
+    ? [path.normalize(pattern)]
+    : await glob(pattern, {
+        absolute: path.isAbsolute(pattern),
+        expandDirectories: false,
+        ignore: [`**/${OURS}/**`, `**/${OURS}-*/**`],
+        ...(signal && { signal }),
+      });
+  throwIfAborted(signal);
+  const candidates = found.filter((file) => !path.dirname(file).split('/').some(isOurs));
+  const isCollected = collectedTest(pattern);
+  const files = candidates.filter((file) => !isCollected(path.dirname(path.resolve(file))));
+  const skipped = candidates.length - files.length;
+  if (skipped > 0)
+    warn(
+      `--each-file left out ${plural(skipped, 'file')} in collected folders. To use such a folder, start the pattern with it.`,
+    );
+  if (files.length > 0) return files.sort();
+  const hint = statOf(pattern)?.isDirectory()
+    ? ` For the files in that folder, write '${path.join(pattern, '*')}'.`
+    : '';
+  return badUsage(`--each-file: no file matches '${pattern}' in ${process.cwd()}.${hint}`);
+}
+
+function isOurs(folder: string): boolean {
+  return folder === OURS || folder.startsWith(`${OURS}-`);
+}
+
+/** Tells whether a wildcard has led into collected results. They would become new rows each time the sweep runs. */
+function collectedTest(pattern: string): (dir: string) => boolean {
+  let base = path.dirname(pattern);
+  while (isDynamicPattern(base) && base !== path.dirname(base)) base = path.dirname(base);
+  const named = path.join(path.resolve(base), '/');
+  const known = new Map<string, boolean>();
+  const isCollected = (dir: string): boolean => {
+    if (named.startsWith(path.join(dir, '/'))) return false;
+    const answer = known.get(dir) ?? (fs.existsSync(path.join(dir, STATE_DIR)) || isCollected(path.dirname(dir)));
+    known.set(dir, answer);
+    return answer;
+  };
+  return isCollected;
+}
+
+/** After a shell has expanded the pattern, the second match stands where the program should be. */
+function refuseExpanded(first: string, [second = '', ...rest]: string[]): void {
+  const stats = statOf(first) && statOf(second);
+  if (!stats) return;
+  const isAlike = path.extname(first) === path.extname(second);
+  const isProgram = stats.isFile() && (stats.mode & 0o111) !== 0;
+  const isFollowed = rest.includes('--');
+  if (isProgram ? isAlike && isFollowed : isFollowed || (isAlike && stats.isFile())) {
+    const example = path.join(path.dirname(first), `*${path.extname(first)}`);
+    badUsage(
+      `The shell seems to have expanded the pattern of --each-file to ${first}, ${second} and so on. Put it in quotes, as in --each-file '${example}'.`,
+    );
+  }
+}
+
+/** Undefined for any text that is not a path, even one that is too long for a name. */
+function statOf(text: string): fs.Stats | undefined {
+  return fs.existsSync(text) ? fs.statSync(text) : undefined;
+}
