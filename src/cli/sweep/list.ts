@@ -21,7 +21,9 @@ export function parseColumns(text: string): string[] {
 
 export async function fromList(whole: string, source: string, columns: string[], signal?: AbortSignal): Promise<Table> {
   // Excel's hint at the separator is no row. Its line break stays, so that lines keep their numbers.
-  const text = whole.replace(/^sep=.(?=[\r\n])/, '');
+  const body = whole.replace(/^sep=.(?=[\r\n])/, '');
+  // Nobody sees blanks at the end of a line. With several columns, a tab there stands before an empty value.
+  const text = body.replace(columns.length > 1 ? /(?<! ) +$/gm : /(?<![ \t])[ \t]+$/gm, '');
   // With one column there is no separator, and a comma is part of the value. The text has no NUL.
   const { separator, spaced } =
     columns.length > 1 ? await findSeparator(text, source, columns.length, signal) : { separator: '\0', spaced: false };

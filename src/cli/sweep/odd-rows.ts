@@ -24,7 +24,7 @@ export async function checkRows(
   const [first, last] = [rows[0], rows.at(-1)];
   if (!first || !last || rows.length < 3) return;
   if (isUnits(first, rows.slice(1)))
-    refuse(first, 'seems to give the units of the columns. Delete it, or move it down if it should run');
+    refuse(first, 'seems to give the units of the columns, or a title. Delete it, or move it down if it should run');
   if (isTotal(last, rows.slice(0, -1))) refuse(last, 'seems to be a total. Delete it, or move it up if it should run');
 }
 

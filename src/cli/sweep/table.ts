@@ -1,6 +1,6 @@
 // Reads a sweep's table: CSV, TSV or JSON Lines. Values stay as they were typed.
 import { badUsage } from '../exit.js';
-import { readInput, sourceName } from '../input.js';
+import { readInput, sourceName, withoutFence } from '../input.js';
 import { csvRows, SEPARATORS, tableRows } from './csv.js';
 import { fromJson } from './json.js';
 import { fromList } from './list.js';
@@ -43,7 +43,7 @@ export async function readList(file: string, columns: string[], signal?: AbortSi
 }
 
 async function readText(file: string, signal?: AbortSignal): Promise<string> {
-  const text = await readInput(file, signal);
+  const text = withoutFence(await readInput(file, signal));
   if ((text.match(/\n/g)?.length ?? 0) > MAX_ROWS + PREAMBLE)
     badUsage(`${sourceName(file)} has more than ${MAX_ROWS} lines. Split it.`);
   return text;
