@@ -1,5 +1,6 @@
 // Rows of a spreadsheet that are probably not meant to run. Running one would be wrong, and so would dropping it on a guess.
 import { badUsage } from '../exit.js';
+import { plural } from '../output/text.js';
 import { forEachAbortable } from './abortable-loop.js';
 import type { Row, Table } from './table.js';
 
@@ -14,7 +15,7 @@ export async function checkRows(
     if (cells.slice(columns.length).some((cell) => cell?.trim())) {
       refuse(
         row,
-        `has ${cells.length} values, and the header has ${columns.length}. Quote a value that holds ${JSON.stringify(separator)}`,
+        `has ${cells.length} values, and the table has ${plural(columns.length, 'column')}. Quote a value that holds ${JSON.stringify(separator)}`,
       );
     }
     if (columns.length > 1 && columns.every((name, index) => cells[index]?.trim() === name))
@@ -23,7 +24,7 @@ export async function checkRows(
   const [first, last] = [rows[0], rows.at(-1)];
   if (!first || !last || rows.length < 3) return;
   if (isUnits(first, rows.slice(1)))
-    refuse(first, 'seems to give the units of the columns. Delete it, or move it down if it should run');
+    refuse(first, 'seems to give the units of the columns, or a title. Delete it, or move it down if it should run');
   if (isTotal(last, rows.slice(0, -1))) refuse(last, 'seems to be a total. Delete it, or move it up if it should run');
 }
 
