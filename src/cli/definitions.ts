@@ -1,7 +1,7 @@
 // The commands, with their options and their help. A command's own code is loaded when it runs.
 import type { Command } from 'commander';
 import type { Verb } from './commands/change.js';
-import { resources, selectors, specOptions } from './options.js';
+import { repeated, resources, selectors, specOptions } from './options.js';
 import type { Session } from './session.js';
 
 export type Action = (session: Session, operands: string[], options: object) => Promise<void>;
@@ -57,6 +57,19 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
     },
   },
   'Inspecting:': {
+    status: {
+      summary: 'sum up each tag: counts, failures, time and memory',
+      example: '--tag night',
+      options: selectors,
+      load: async () => (await import('./commands/status.js')).status,
+    },
+    table: {
+      summary: "print each unit's parameters and results",
+      example: '--tag fit --read out/r.json >fit.csv',
+      options: (command) =>
+        selectors(command).option('--read <file>', 'add the fields of this JSON or CSV output, or of stdout', repeated),
+      load: async () => (await import('./commands/table.js')).table,
+    },
     ls: {
       summary: 'list units',
       example: '--state held,suspended',

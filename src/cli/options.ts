@@ -1,7 +1,7 @@
 // The options that several commands share.
 import type { Command } from 'commander';
 
-function repeated(value: string, earlier: string[] = []): string[] {
+export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 

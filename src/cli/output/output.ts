@@ -35,9 +35,14 @@ export class Output {
     return output;
   }
 
-  /** One line of JSON. `JSON.stringify` would let the C1 control characters through. */
+  /** One line of JSON. */
   object(value: object): void {
-    const json = JSON.stringify(value).replace(
+    this.jsonText(JSON.stringify(value));
+  }
+
+  /** Lines that are JSON already. `JSON.stringify` lets the C1 control characters through. */
+  jsonText(text: string): void {
+    const json = text.replace(
       /[\x7f-\x9f\u2028\u2029]/g,
       (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
     );

@@ -2,11 +2,12 @@ import stringWidth from 'string-width';
 
 const NARROWEST = 12;
 
-function widthOf(text: string): number {
+export function widthOf(text: string): number {
   return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
 }
 
-function fit(text: string, width: number): string {
+/** Pads the text to the width, or cuts it. */
+export function fit(text: string, width: number): string {
   if (widthOf(text) <= width) return text + ' '.repeat(width - widthOf(text));
   const kept = [...text].slice(0, width - 1);
   while (widthOf(kept.join('')) > width - 1) kept.pop();

@@ -66,6 +66,15 @@ export function noteOf({ result, reason, progress, state, superseded }: Status):
   return reason ?? (progress !== null && state !== 'finished' ? `${Math.floor(progress * 100)}%` : '');
 }
 
+/** The line that most likely names a failed job's error. */
+export function lastStderrLine({ result }: Status): string {
+  const lines = result?.stderrTail?.split(/[\r\n]/).filter((line) => line.trim()) ?? [];
+  // Node and R end every crash with the same line.
+  const isNodeOrR = /^(Node\.js v\d|Execution halted)/.test(lines.at(-1) ?? '');
+  const error = isNodeOrR ? lines.findLast((line) => /^\w*Error\b/.test(line)) : undefined;
+  return (error ?? lines.at(-1) ?? '').trim().slice(0, 200);
+}
+
 export function summaryOf(counts: Counts): string {
   const parts = { ...counts, failed: counts.failed - counts.aborted };
   const order = [

@@ -1,0 +1,76 @@
+// Prints each campaign, which is the current units of one tag, on a line or two.
+import { type Counts, countStatuses, type Filter, hasFailed, type Master, type Status } from '../../index.js';
+import { groupBy } from '../../support/collections.js';
+import { throwIfAborted } from '../../support/time.js';
+import { type Campaign, describeCampaign } from '../campaigns/campaign.js';
+import { sampleByTag } from '../campaigns/sample.js';
+import { duration, safeLine, sentence, summaryOf } from '../output/text.js';
+import { filterOf, namesUnits, type Selectors, select } from '../select.js';
+import type { Session } from '../session.js';
+
+const CAUSES_LISTED = 3;
+const LONGEST_CAUSE = 100;
+
+type Sampled = [counts: Counts & { tag: string | null }, sample: Status[]];
+
+export async function status(session: Session, names: string[], options: Selectors): Promise<void> {
+  const { out } = session;
+  const master = await session.master();
+  const tags = namesUnits(names, options)
+    ? ofStatuses((await select(session, names, options)).map(({ status }) => status))
+    : await ofFilter(master, filterOf({ ...options, currentOnly: true }));
+  if (tags.length === 0) return out.say(`No units to show in ${master.dir}.`);
+  for (const [counts, sample] of tags) {
+    throwIfAborted(session.signal);
+    const campaign = await describeCampaign(master, counts, sample);
+    if (out.json) out.object(campaign);
+    else out.tell([headline(campaign), ...causesLine(campaign)].join('\n'));
+  }
+}
+
+function ofStatuses(statuses: Status[]): Sampled[] {
+  return [...groupBy(statuses, ({ tag }) => tag)].map(([tag, all]) => [
+    { tag, ...countStatuses(all) },
+    all.filter((each) => each.result || each.hold || hasFailed(each)),
+  ]);
+}
+
+async function ofFilter(master: Master, filter: Filter): Promise<Sampled[]> {
+  const { tags } = await master.summary(filter);
+  const totals = (count: keyof Counts): [string | null, number][] => tags.map((each) => [each.tag, each[count]]);
+  const samples = [
+    await sampleByTag(master, { ...filter, state: 'finished', failed: false }, totals('ok')),
+    await sampleByTag(master, { ...filter, failed: true }, totals('failed')),
+    await sampleByTag(master, { ...filter, state: 'held' }, totals('held')),
+  ];
+  return tags.map((counts) => [counts, samples.flatMap((sample) => sample.get(counts.tag) ?? [])]);
+}
+
+function headline(campaign: Campaign): string {
+  const { tag, counts, typicalSeconds, timeLimit, peakMemoryMb, requestedMemoryMb, secondsLeft } = campaign;
+  const typical = typicalSeconds !== null && (typicalSeconds < 1 ? 'under 1 s' : duration(typicalSeconds));
+  const requested = requestedMemoryMb ? ` of ${size(requestedMemoryMb)} requested` : '';
+  const parts = [
+    `${tag === null ? '(no tag)' : safeLine(tag)}: ${summaryOf(counts)}`,
+    typical && `Typical time ${typical}${timeLimit ? ` of ${duration(timeLimit)} allowed` : ''}`,
+    peakMemoryMb !== null && `Peak memory ${size(peakMemoryMb)}${requested}`,
+    secondsLeft !== null && `About ${duration(secondsLeft)} left`,
+  ];
+  return `${parts.filter(Boolean).join('. ')}.`;
+}
+
+function causesLine({ causes, counts }: Campaign): string[] {
+  if (causes.length === 0) return [];
+  const parts = causes.slice(0, CAUSES_LISTED).map(({ cause, units }) => {
+    const text = safeLine(cause);
+    return `${units} × ${text.length > LONGEST_CAUSE ? `${text.slice(0, LONGEST_CAUSE - 1)}…` : text}`;
+  });
+  const unitsOf = (some: Campaign['causes']): number => some.reduce((sum, { units }) => sum + units, 0);
+  if (causes.length > CAUSES_LISTED) parts.push(`${unitsOf(causes.slice(CAUSES_LISTED))} with other causes`);
+  const [read, total] = [unitsOf(causes), counts.failed + counts.held];
+  return [`  ${read < total ? `Among ${read} of ${total}: ` : ''}${sentence(parts.join('; '))}`];
+}
+
+function size(megabytes: number): string {
+  return megabytes < 1024 ? `${Math.round(megabytes)} MB` : `${Number((megabytes / 1024).toFixed(1))} GB`;
+}

@@ -1,0 +1,41 @@
+// A table of results as CSV and as JSON Lines.
+import { stringify } from 'csv-stringify/sync';
+import type { Column } from './columns.js';
+import type { Row } from './rows.js';
+import { Numeral, textOf, type Value } from './value.js';
+
+const FORMULA = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
+const SIGNED_NUMBER = /^[+-](?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?%?|inf|infinity|nan)$/i;
+
+export function csvHeader(columns: Column[]): string {
+  return csvText([columns.map(({ name }) => inert(name))]);
+}
+
+export function csvLines(columns: Column[], rows: Row[]): string {
+  return csvText(rows.map((row) => columns.map((column) => inert(column.valueIn(row)))));
+}
+
+export function jsonLines(columns: Column[], rows: Row[]): string {
+  const keys = columns.map(({ name }) => `${JSON.stringify(name)}:`);
+  return rows
+    .map((row) => `{${columns.map((column, index) => keys[index] + jsonOf(column.valueIn(row))).join(',')}}`)
+    .join('\n');
+}
+
+function csvText(cells: string[][]): string {
+  // In many countries a spreadsheet splits at semicolons, and would find a formula after one.
+  return stringify(cells, { eof: false, quoted_match: /[;\t\r]/ });
+}
+
+/** A spreadsheet takes a cell that starts with an apostrophe for text. */
+function inert(value: Value | undefined): string {
+  if (typeof value !== 'string') return textOf(value);
+  return FORMULA.test(value) && !SIGNED_NUMBER.test(value) ? `'${value}` : value;
+}
+
+function jsonOf(value: Value | undefined): string {
+  if (!(value instanceof Numeral)) return JSON.stringify(value ?? null);
+  // JSON has no NaN or Infinity, and needs a digit on each side of a point.
+  if (/[NI]/.test(value.text)) return `"${value.text}"`;
+  return value.text.replace(/(?<!\d)\./, '0.').replace(/\.(?!\d)/, '.0');
+}

@@ -1,0 +1,18 @@
+// What tells one unit from the others in a table.
+import type { Status } from '../../index.js';
+import { chosenKey, labelOf, rowOf } from '../output/text.js';
+import { jsonRecords } from './json-records.js';
+import { type Fields, typed } from './value.js';
+
+/** The values of a sweep's row, or else the fields of a `meta` object. */
+export function parametersOf(status: Status): Fields {
+  const { meta } = status;
+  if (typeof meta !== 'object' || meta === null || Array.isArray(meta)) return new Map();
+  if ('sweepRow' in meta) return new Map(rowOf(status).map(([column, value]) => [column, typed(value)]));
+  return jsonRecords(JSON.stringify(meta), 'meta')?.[0] ?? new Map();
+}
+
+/** For a unit that has no parameters: a column's name and its value. */
+export function descriptionOf(status: Status): [string, string] {
+  return [chosenKey(status) === undefined ? 'command' : 'key', labelOf(status)];
+}

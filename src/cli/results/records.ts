@@ -1,0 +1,43 @@
+// Reads the records of one output file, whichever format it has.
+import fs from 'node:fs';
+import { csvRecords, separatorOf } from './csv-records.js';
+import { jsonRecords } from './json-records.js';
+import { type Fields, typed } from './value.js';
+
+/** `name` is the output's name. Throws an error that says what is wrong with the file. */
+export function readRecords(file: string, name: string): Fields[] {
+  const text = readText(file);
+  if (text.includes('\0')) throw new Error('it is not text');
+  if (!text.trim()) throw new Error('it is empty');
+  const records = parseRecords(text, name);
+  if (records.length === 0) throw new Error('it has no records');
+  return records;
+}
+
+function readText(file: string): string {
+  const text = fs.readFileSync(file, 'utf8');
+  if (!text.includes('\ufffd')) return text[0] === '\ufeff' ? text.slice(1) : text;
+  const bytes = fs.readFileSync(file);
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return bytes.toString('utf16le', 2);
+  return bytes.equals(Buffer.from(text)) ? text.replace(/^\ufeff/, '') : bytes.toString('latin1');
+}
+
+function parseRecords(text: string, name: string): Fields[] {
+  if (/\.[ct]sv$/i.test(name)) {
+    const table = text.replace(/^(?:[ \t]*\r?\n)+/, '');
+    return csvRecords(table, separatorOf(table) ?? '\0');
+  }
+  const whole = jsonRecords(text, name);
+  if (whole) return whole;
+  const lines = text.split(/\r\n|[\r\n]/).filter((line) => line.trim());
+  // A program's stdout often has log lines around its JSON.
+  const objects = /\.(json|jsonl|ndjson)$/i.test(name) ? lines : lines.filter((line) => /^\{\s*"/.test(line));
+  if (objects.length > 0) return objects.flatMap((line) => jsonRecords(line, name) ?? fail('it is not valid JSON'));
+  if (lines.length === 1) return [new Map([[name, typed(text.trim())]])];
+  const table = text.slice(text.indexOf(lines[0] ?? ''));
+  return csvRecords(table, separatorOf(table) ?? fail('it is not JSON, a table or a single line'));
+}
+
+function fail(message: string): never {
+  throw new Error(message);
+}

@@ -1,0 +1,30 @@
+// The values in a table of results.
+
+/** A number as it was written. A JavaScript number would turn 1.10 into 1.1, and round long integers. */
+export class Numeral {
+  constructor(readonly text: string) {}
+}
+
+export type Value = string | Numeral | boolean | null;
+
+/** One record, by column name. */
+export type Fields = Map<string, Value>;
+
+// A leading zero, as in 007, marks a label.
+const NUMBER = /^-?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$/;
+
+/** For text that has no types: a CSV cell, or a value of a sweep. */
+export function typed(text: string): Value {
+  return NUMBER.test(text) ? new Numeral(text) : text;
+}
+
+export function textOf(value: Value | undefined): string {
+  return value instanceof Numeral ? value.text : String(value ?? '');
+}
+
+/** `name`, or else the first of `name_2`, `name_3` and so on that is not taken. */
+export function freeName(name: string, taken: { has(name: string): boolean }): string {
+  let free = name;
+  for (let number = 2; taken.has(free); number += 1) free = `${name}_${number}`;
+  return free;
+}
