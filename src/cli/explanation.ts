@@ -1,5 +1,6 @@
 // Why a unit is not moving or did not succeed, and what to do about it.
 import { type Hold, hasFailed, type Status, type WorkUnit } from '../index.js';
+import { findMistake } from './mistakes/mistakes.js';
 import { nearPath, sentence } from './output/text.js';
 
 /** Takes the words that select the units on a command line. */
@@ -18,6 +19,13 @@ export async function askScheduler(unit: WorkUnit, signal: AbortSignal): Promise
   const advice: Advice = (units) =>
     `To ask for less, run \`dcapi hold ${units}\` and then \`dcapi release ${units}\` with --memory, --cpus or --disk. To give up, run \`dcapi cancel ${units}\`.`;
   return { ...obstacle, advice: obstacle.hopeless ? advice : undefined };
+}
+
+/** As `explain`, but it also looks for a common mistake behind a failure. */
+export async function diagnose(unit: WorkUnit, status: Status): Promise<Explanation> {
+  const plain = explain(status);
+  const mistake = await findMistake(unit, status);
+  return mistake ? { ...plain, text: `${plain.text} ${mistake.text}`, advice: () => mistake.fix } : plain;
 }
 
 export function explain(status: Status): Explanation {

@@ -3,7 +3,16 @@ import { hasCode } from '../errors.js';
 import { countStatuses, hasFailed, isSettled, type Status, type WorkUnit } from '../index.js';
 import { paced, throwIfAborted } from '../support/time.js';
 import { Exit } from './exit.js';
-import { labelOf, safeLine, sentence, shellWord, shortId, stateWord, summaryOf } from './output/text.js';
+import {
+  labelOf,
+  lastStderrLine,
+  safeLine,
+  sentence,
+  shellWord,
+  shortId,
+  stateWord,
+  summaryOf,
+} from './output/text.js';
 import { reportProgress } from './progress.js';
 import type { Selected } from './select.js';
 import type { Session } from './session.js';
@@ -47,12 +56,23 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   if (unsuccessful.length > FAILURES_LISTED) out.say(`… and ${unsuccessful.length - FAILURES_LISTED} more.`);
   if (!options.streamOutput) out.say(`${summaryOf(countStatuses(statuses))}.`);
   await collectIfAsked(session, settled, options.collect);
+  if (!out.json) for (const text of await mistakesOf(settled)) out.say(text);
   if (unsuccessful.length > 0)
     out.say(`Run \`${`dcapi why ${shortSelector(unsuccessful) ?? ''}`.trim()}\` to see the causes and what to do.`);
   for (const status of unsuccessful)
     session.exit(hasFailed(status) || status.state === 'unknown' ? Exit.failed : Exit.stopped);
   // An abort cuts collecting short.
   if (options.collect !== undefined) throwIfAborted(session.signal);
+}
+
+/** The common mistakes behind the failures that are listed, each once and with its fix. */
+async function mistakesOf(units: Selected[]): Promise<Set<string>> {
+  const texts = new Set<string>();
+  for (const { unit, status } of units.filter(({ status }) => hasFailed(status)).slice(0, FAILURES_LISTED)) {
+    const mistake = await (await import('./mistakes/mistakes.js')).findMistake(unit, status);
+    if (mistake) texts.add(`${mistake.text} ${mistake.fix}`);
+  }
+  return texts;
 }
 
 async function collectIfAsked(session: Session, units: Selected[], dir: string | undefined): Promise<void> {
@@ -92,10 +112,10 @@ async function allSettled(session: Session, units: WorkUnit[]): Promise<Selected
 }
 
 function describeFailure(status: Status, withStderr: boolean): string {
-  const lastLine = withStderr ? status.result?.stderrTail?.trim().split('\n').at(-1) : undefined;
+  const lastLine = withStderr ? lastStderrLine(status) : undefined;
   const which = withStderr ? `${shortId(status)} (${safeLine(labelOf(status)).slice(0, 40)})` : shortId(status);
   const head = `${which} ${hasFailed(status) ? '' : 'is '}${stateWord(status)}${status.reason ? `: ${status.reason}` : ''}`;
-  return lastLine ? `${sentence(head)}\n  ${lastLine.slice(0, 200)}` : sentence(head);
+  return lastLine ? `${sentence(head)}\n  ${lastLine}` : sentence(head);
 }
 
 /** The shortest way to name these units on a command line, if there is one. */

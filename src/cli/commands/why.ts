@@ -1,8 +1,8 @@
 // Explains units that are not moving, or did not succeed, and says what to do.
 import { hasFailed, type Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
-import { askScheduler, type Explanation, explain } from '../explanation.js';
-import { labelOf, plural, safeLine, shellWord, shortId } from '../output/text.js';
+import { askScheduler, diagnose, type Explanation } from '../explanation.js';
+import { labelOf, lastStderrLine, plural, safeLine, shellWord, shortId } from '../output/text.js';
 import { namesUnits, type Selected, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
@@ -24,7 +24,7 @@ export async function why(session: Session, names: string[], options: Selectors)
       const ask = each.status.phase === 'queued' && (names.length > 0 || ++asked <= QUEUED_EXPLAINED);
       explained.push({
         status: each.status,
-        why: (ask && (await askScheduler(each.unit, session.signal))) || explain(each.status),
+        why: await (ask ? askScheduler(each.unit, session.signal) : diagnose(each.unit, each.status)),
       });
     } catch (error) {
       session.report(error, each.unit);
@@ -71,7 +71,7 @@ function paragraph(statuses: Status[], why: Explanation, selector: string): stri
     const tail = status.result?.stderrTail?.trim().split('\n').filter(Boolean) ?? [];
     if (statuses.length > 1)
       lines.push(
-        `  ${[shortId(status), safeLine(labelOf(status)).slice(0, 30), tail.at(-1)?.slice(0, 200) ?? ''].join('  ')}`.trimEnd(),
+        `  ${[shortId(status), safeLine(labelOf(status)).slice(0, 30), lastStderrLine(status)].join('  ')}`.trimEnd(),
       );
     else if (tail.length > 0) lines.push('Its stderr ends:', ...tail.slice(-5).map((line) => `  ${line}`));
   }
