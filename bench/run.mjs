@@ -5,8 +5,9 @@ import { rows as atScale } from './at-scale.mjs';
 import { removeFolders } from './measure.mjs';
 import { rows as onDisk } from './on-disk.mjs';
 import { rows as onPool } from './on-pool.mjs';
+import { rows as results } from './results.mjs';
 
-const names = Object.keys({ ...onPool, ...onDisk, ...atScale });
+const names = Object.keys({ ...onPool, ...onDisk, ...results, ...atScale });
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names.filter((name) => name !== 'million');
 const unknown = wanted.find((name) => !names.includes(name));
 if (unknown) throw new Error(`There is no row ${unknown}. There are: ${names.join(', ')}.`);
@@ -42,4 +43,4 @@ if (wanted.some((name) => onPool[name])) {
     delete process.env.CONDOR_CONFIG;
   }
 }
-await run({ ...onDisk, ...atScale });
+await run({ ...onDisk, ...results, ...atScale });
