@@ -5,6 +5,8 @@ import type { Row } from './rows.js';
 import { Numeral, textOf, type Value } from './value.js';
 
 const FORMULA = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
+// In many countries a spreadsheet splits at semicolons, and would find a formula after one.
+const NEEDS_QUOTES = /[",;\t\r\n]/;
 const SIGNED_NUMBER = /^[+-](?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?%?|inf|infinity|nan)$/i;
 
 export function csvHeader(columns: Column[]): string {
@@ -22,9 +24,11 @@ export function jsonLines(columns: Column[], rows: Row[]): string {
     .join('\n');
 }
 
-function csvText(cells: string[][]): string {
-  // In many countries a spreadsheet splits at semicolons, and would find a formula after one.
-  return stringify(cells, { eof: false, quoted_match: /[;\t\r]/ });
+function csvText(rows: string[][]): string {
+  // Most rows need no quotes, and joining those is several times as fast.
+  const lineOf = (cells: string[]): string =>
+    NEEDS_QUOTES.test(cells.join('')) ? stringify([cells], { eof: false, quoted_match: NEEDS_QUOTES }) : cells.join();
+  return rows.map(lineOf).join('\n');
 }
 
 /** A spreadsheet takes a cell that starts with an apostrophe for text. */
