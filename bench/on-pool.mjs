@@ -4,7 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { DCAPI, timeNode } from './commands.mjs';
 import { entriesRow, finishUnits, inInstance, processAll, trivial, withMaster } from './instances.mjs';
-import { bindings, inTurns, median, NO_BINDINGS, perSecond, seconds, sized, spelled, times } from './measure.mjs';
+import {
+  bindings,
+  inFolder,
+  inTurns,
+  median,
+  NO_BINDINGS,
+  perSecond,
+  seconds,
+  sized,
+  spelled,
+  times,
+} from './measure.mjs';
 
 // No slot has this much, so these jobs stay queued and take no CPU from what is measured.
 const TOO_MUCH_MEMORY = 4_194_304;
@@ -34,6 +45,16 @@ function withEmptyQueue(work) {
 function timeSweep(dir, count, command, ...options) {
   fs.writeFileSync(`${dir}/rows.csv`, `n\n${times(count, String).join('\n')}\n`);
   return timeNode(dir, [DCAPI, command, '--json', '--each', 'rows.csv', ...options, '--', '/bin/true', '{n}'], count);
+}
+
+/** Writes a project of small files, 50 to a folder, and gives its path. */
+function writeProject(dir, count) {
+  for (let n = 0; n < count; n += 1) {
+    const folder = `${dir}/package${Math.floor(n / 50)}`;
+    fs.mkdirSync(folder, { recursive: true });
+    fs.writeFileSync(`${folder}/module${n}.py`, `value = ${n}\n`.repeat(100));
+  }
+  return dir;
 }
 
 /** Submits jobs that end one by one. `follow` calls its second argument with a unit as soon as it learns of its end. */
@@ -75,6 +96,33 @@ export const rows = {
       `${(took / bare).toFixed(2)} times the bare time`,
       took / bare <= 1.6,
     ]);
+  },
+
+  async project() {
+    const [count, files] = [sized(1000), sized(2000)];
+    const project = await inFolder((dir) => writeProject(dir, files));
+    const ways = {
+      library: (dir, more) => {
+        const specs = times(count, (n) => ({ ...unmatched(n), ...more }));
+        return seconds(() => withMaster(dir, (master) => master.submit(specs)));
+      },
+      '`dcapi submit --each`': (dir, more) =>
+        timeSweep(dir, count, 'submit', '--memory', String(TOO_MUCH_MEMORY), ...(more ? ['--project', project] : [])),
+    };
+    const results = [];
+    for (const [way, submit] of Object.entries(ways)) {
+      const { plain, ours } = await inTurns(3, {
+        plain: () => withEmptyQueue((dir) => submit(dir)),
+        ours: () => withEmptyQueue((dir) => submit(dir, { project })),
+      });
+      results.push([
+        `Submit ${spelled(count)} rows with a project of ${spelled(files)} files, ${way}`,
+        `${ours.toFixed(2)} s; without a project ${plain.toFixed(2)} s`,
+        `${(ours / plain).toFixed(2)} times`,
+        ours / plain <= 1.2,
+      ]);
+    }
+    return results;
   },
 
   async turnaround() {

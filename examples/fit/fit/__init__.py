@@ -1,0 +1,1 @@
+"""Fits a line to noisy points."""
