@@ -13,10 +13,7 @@ export interface Mistake {
 
 interface Job {
   status: Status;
-  details: Omit<Details, 'inputs'> & {
-    project?: string | null;
-    inputs: (Details['inputs'][0] & { alsoAt?: string })[];
-  };
+  details: Details;
 }
 
 const ON_HOST = 'on the execute host';

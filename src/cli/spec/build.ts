@@ -47,7 +47,7 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
           signal: text('checkpointSignal'),
         },
       }),
-    } as Spec;
+    };
   };
 }
 

@@ -54,6 +54,6 @@ function unnamed(file: string, mode: Given['mode']): Given {
 function toInput({ path: file, mode, nested }: Given, names: string[]): Input {
   // With `--in data --in data/a.txt`, the folder already fills that place.
   const isFree = nested !== undefined && !names.some((name) => `${nested}/`.startsWith(`${name}/`));
-  if (isFree) return { path: file, mode, alsoAt: nested } as Input;
+  if (isFree) return { path: file, mode, alsoAt: nested };
   return mode === 'link' ? { path: file, mode } : file;
 }
