@@ -12,9 +12,9 @@ import { jobFiles } from '../storage/legacy/c-unit.js';
 import { followMark } from '../storage/live-logs.js';
 import { isUnwrittenInput } from '../storage/migrations/format-1.js';
 import { hasAcknowledgedSuspend } from '../storage/outbox.js';
-import { takeReturned, transferLeftovers } from '../storage/returned-files.js';
+import { takeFromOldHome, takeReturned, transferLeftovers } from '../storage/returned-files.js';
 import { readRunRecord, runRecordFile } from '../storage/run-record.js';
-import { lstat, readEnd, revalidate, unlink } from '../support/files.js';
+import { lstat, readEnd, removeIfEmpty, revalidate, unlink } from '../support/files.js';
 
 const STDERR_TAIL_BYTES = 2048;
 const NO_RECORD = 'its end could not be recorded, so its output may be cut short. The disk or quota may have been full';
@@ -22,7 +22,8 @@ const NO_RECORD = 'its end could not be recorded, so its output may be cut short
 /** `complete` is false if something that a job which succeeded should have left has not shown up. */
 export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolean): LeftBehind & { complete: boolean } {
   const { spec, paths, history } = unit;
-  const { transfer, launched } = attempt.job ?? {};
+  const { transfer, launched, home } = attempt.job ?? {};
+  if (transfer && home) takeFromOldHome(paths, home.path);
   for (const dir of [path.dirname(paths.dir), paths.dir]) revalidate(dir);
   const record = launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
   if (transfer) takeReturned(paths, attempt.number, record?.returned);
@@ -64,11 +65,5 @@ export function tidyAfterEnd({ paths, spec, history }: UnitRecord, attempt: Atte
   const boxes = (['MasterMessageBox', 'SystemMessageBox', 'ClientMessageBox', 'SubresultBox'] as const).map((key) =>
     paths.named(key),
   );
-  for (const dir of history.hasMail ? [] : [...boxes, paths.ours]) {
-    try {
-      fs.rmdirSync(dir);
-    } catch {
-      // It holds something, or was never made.
-    }
-  }
+  for (const dir of history.hasMail ? [] : [...boxes, paths.ours]) removeIfEmpty(dir);
 }

@@ -77,3 +77,15 @@ export function isWrittenByJobs(
     [...stamps].some((stamp) => file.stamp?.startsWith(stamp) ?? true)
   );
 }
+
+/** The files that the unit's job wrote, and that one of `others` has replaced since. Its result is then gone. */
+export function replacedFiles(unit: Work, others: Work[]): string[] {
+  const { arguments: uses = [], endedAt = 0 } = unit.history.attempts.at(-1) ?? {};
+  const hasReplaced = (other: Work, name: string): boolean =>
+    other !== unit &&
+    (other.history.attempts.at(-1)?.endedAt ?? 0) >= endedAt &&
+    ['created', 'rewritten'].includes(useOf(other, name)?.change ?? '');
+  return uses.flatMap(({ name, change }) =>
+    change !== 'none' && others.some((other) => hasReplaced(other, name)) ? name : [],
+  );
+}

@@ -6,6 +6,7 @@ import { hashOf, sha256 } from '../support/crypto.js';
 import { isSameArgument } from './argument-files.js';
 import type { History } from './history.js';
 import type { StoredSpec, UnitFile } from './schema.js';
+import { parseSnapshotId } from './snapshot-id.js';
 
 /** Files that tools make beside a project's own. launcher.sh has the same list. */
 const CACHE = /^(__pycache__|\..*_cache|\.ipynb_checkpoints|\.DS_Store|\.#.*|\..*\.sw[op]|\.nfs.*)$/s;
@@ -127,13 +128,19 @@ export function differingField(asked: StoredSpec, stored: StoredSpec): string | 
   return Object.keys(one).find((field) => JSON.stringify(one[field]) !== JSON.stringify(other[field]));
 }
 
+function canRun(snapshot: string): boolean {
+  return (Number.parseInt(parseSnapshotId(snapshot).mode, 8) & 0o100) !== 0;
+}
+
 /** The names of the files whose content is not what the unit runs with. `written` are the paths that jobs write. */
 export function changedFiles(asked: UnitFile[], unit: Work, written: ReadonlySet<string>): string[] {
   const stored = new Map(unit.history.files.map((file) => [`${file.use} ${file.name}`, file]));
   const isSame = (file: UnitFile): boolean => {
     if (file.use === 'argument') return written.has(file.name) || isSameArgument(file, unit);
     // The source of a moved input is gone once its unit exists.
-    return file.digest === undefined || stored.get(`${file.use} ${file.name}`)?.digest === file.digest;
+    if (file.digest === undefined) return true;
+    const { digest, snapshot } = stored.get(`${file.use} ${file.name}`) ?? {};
+    return digest === file.digest && (!snapshot || !file.snapshot || canRun(snapshot) === canRun(file.snapshot));
   };
   return asked.filter((file) => !isSame(file)).map(({ name }) => displayName(name));
 }

@@ -1,9 +1,20 @@
 // Takes over what a job's last file transfer brought. It comes in a folder of its own for each execution, so that the
 // outputs of two executions never blend. Any number of processes may do this at once.
+
 import fs from 'node:fs';
+import path from 'node:path';
 import { hasErrno } from '../errors.js';
 import { CARRY, RETURNED } from '../model/names.js';
-import { listDir, lstat, makeDir, readText, rename, renameUnlessTaken, unlink } from '../support/files.js';
+import {
+  listDir,
+  lstat,
+  makeDir,
+  readText,
+  removeIfEmpty,
+  rename,
+  renameUnlessTaken,
+  unlink,
+} from '../support/files.js';
 import { entriesOf, inside, moveTree } from '../support/trees.js';
 import { claim } from './inbox.js';
 import type { UnitPaths } from './paths.js';
@@ -30,6 +41,26 @@ export function takeReturned(paths: UnitPaths, attempt: number, last: string | u
   }
 }
 
+/**
+ * If an instance is moved while a job runs, the transfer makes the old path anew and delivers there. `home` is where the
+ * instance was. If a real instance stands there, its files are its own.
+ */
+export function takeFromOldHome(paths: UnitPaths, home: string): void {
+  const id = path.basename(paths.dir);
+  const old = path.join(home, id.slice(0, 2), id);
+  if (lstat(`${home}/format`) || !lstat(old)) return;
+  const join = (from: string, to: string): void => {
+    for (const name of listDir(from)) {
+      const [source, target] = [`${from}/${name}`, `${to}/${name}`];
+      if (lstat(target)?.isDirectory()) join(source, target);
+      else rename(source, target);
+    }
+    removeIfEmpty(from);
+  };
+  join(old, paths.dir);
+  for (const dir of [path.dirname(old), home, path.dirname(home)]) removeIfEmpty(dir);
+}
+
 function finishRelayWork(paths: UnitPaths, folder: string): void {
   const boxes: Record<string, string> = {
     message: paths.named('ClientMessageBox'),
@@ -45,16 +76,16 @@ function finishRelayWork(paths: UnitPaths, folder: string): void {
 }
 
 function placeOutputs(paths: UnitPaths, folder: string): void {
-  for (const { name, path } of entriesOf(`${folder}/files`)) {
+  for (const { name, path: source } of entriesOf(`${folder}/files`)) {
     const target = inside(paths.dir, name);
     try {
-      if (moveTree(path, target) || !fs.existsSync(path)) continue;
+      if (moveTree(source, target) || !fs.existsSync(source)) continue;
     } catch (error) {
       if (!hasErrno(error, 'EISDIR')) throw error;
     }
     // It is a directory that the job continued with. Only the first to try can move it to this name.
     moveTree(target, inside(folder, Buffer.concat([Buffer.from('old.'), name])));
-    moveTree(path, target);
+    moveTree(source, target);
   }
 }
 

@@ -17,6 +17,14 @@ export interface RunRecord {
 
 const CHANGES = ['none', 'created', 'appended', 'rewritten'] as const;
 
+const UNUSABLE: Record<string, string> = {
+  loop: 'it holds links that form a loop, or that cannot be followed',
+  dangling: 'it is a link to nothing',
+  special: 'it is a FIFO, a socket or a device',
+  name: 'HTCondor refuses a name with ".." beside a backslash',
+  newline: 'its name has a line break',
+};
+
 export function runRecordFile(paths: UnitPaths, transfer: boolean | undefined): string {
   return transfer ? paths.file(RUN_RECORD) : paths.runRecord;
 }
@@ -54,7 +62,6 @@ function faultOf(word: string, detail: string): string | undefined {
   if (word === 'unsaved')
     return 'its checkpoint files were missing or unchanged, so starting it again would get nowhere';
   if (word !== 'unusable') return undefined;
-  const kinds =
-    'An output can hold files, directories and links to them, and no name with ".." beside a backslash. A glob cannot match a name with a line break';
-  return `the output ${detail.replace(/^\.\//, '')} cannot be handed back. ${kinds}`;
+  const [, kind = '', name] = /^(\w+) (?:\.\/)?(.*)$/s.exec(detail) ?? [];
+  return `the output ${name} cannot be handed back, because ${UNUSABLE[kind]}`;
 }

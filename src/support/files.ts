@@ -142,3 +142,11 @@ export function syncFile(file: string): void {
     fs.closeSync(fd);
   }
 }
+
+export function removeIfEmpty(dir: string): void {
+  try {
+    fs.rmdirSync(dir);
+  } catch {
+    // It holds something, or was never made.
+  }
+}

@@ -101,6 +101,18 @@ describe.concurrent('a job that continues', () => {
 });
 
 describe.concurrent('what a job leaves running', () => {
+  test('does not go on to its next command when it is ended', async ({ master }) => {
+    const script = 'for n in 1 2 3 4 5 6 7 8; do (sleep 40; echo late >out) & done; sleep 0.2; echo answer >out';
+    const statuses = await runAll(master, Array(3).fill(sh(script, { outputs: ['out'] })));
+    expect(statuses.map(({ result }) => read(result.outputs.out))).toEqual(Array(3).fill('answer\n'));
+  });
+
+  test('may finish an output that it is busy with', async ({ master }) => {
+    const args = ['-c', 'exec > >(sort -n | tail -1 >out); seq 100000'];
+    const [status] = await runAll(master, [{ executable: 'bash', args, outputs: ['out'] }]);
+    expect(read(status.result.outputs.out)).toBe('100000\n');
+  });
+
   const strays = ['', 'timeout 300', 'setsid', 'nohup', 'env -i', 'setsid env -i'];
 
   test.for(['exits', 'is cancelled'])('is ended when the job %s', async (how, { ws, master }) => {

@@ -84,6 +84,19 @@ describe.concurrent('a project folder', () => {
     });
   });
 
+  test('a job that is running when it is moved keeps its result', async ({ ws }) => {
+    const spec = sh(`${note(ws, 'up')}; ${ws.atGate}; echo said; echo made >out`, { outputs: ['out'] });
+    const [before, after] = [`${ws.dir}/before`, `${ws.dir}/after`];
+    ws.write('before/dcapi.conf', read(ws.config));
+    await ws.dcapi(['submit', '--spec', ws.write('specs', JSON.stringify(spec))], { cwd: before });
+    await untilNoted(ws, 'up');
+    fs.renameSync(before, after);
+    ws.openGate();
+    const [status] = (await ws.json(['wait'], { cwd: after })).objects;
+    expect(status).toMatchObject({ attempt: 1, result: { ok: true } });
+    expect([stdoutOf(status), read(status.result.outputs.out), notes(ws)]).toEqual(['said\n', 'made\n', ['up']]);
+  });
+
   test('the queued jobs of one that is moved run there, once', async ({ ws }) => {
     const soon = Math.ceil(Date.now() / 1000) + 3;
     const job = sh(`${note(ws, 'ran')}; cat in >out`, {

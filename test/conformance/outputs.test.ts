@@ -55,6 +55,12 @@ describe.concurrent('outputs', () => {
     }
   });
 
+  test('a write-protected directory comes back whole', async ({ master }) => {
+    const script = 'mkdir -p tree/sub; echo x >tree/sub/file; chmod 555 tree/sub tree';
+    const [status] = await runAll(master, [sh(script, { outputs: ['tree'] })]);
+    expect(contentsOf(status.result.outputs.tree)).toEqual({ 'sub/file': 'x\n' });
+  });
+
   test('oddly named files in a directory all come back', async ({ master }) => {
     const names = ['two\nlines', 'ends\n', 'back\\slash', 'a,b', 'caf\xe9', ' blank ', '-rf', '*', '$$(x)', '.hidden'];
     const octal = (name) => [...name].map((letter) => `\\${letter.charCodeAt(0).toString(8).padStart(3, '0')}`);

@@ -51,6 +51,25 @@ describe.concurrent('a sweep that is run again', () => {
     expect(notes(ws)).toEqual(['1', '1', '2', '2', '2']);
   });
 
+  test('computes again when a later version has replaced the file that it wrote', async ({ ws }) => {
+    const file = `${ws.outside}/result`;
+    const written = [];
+    for (const word of ['old', 'new', 'old', 'old']) {
+      ws.script('sim', `${note(ws, word)}; echo ${word} >$2`);
+      await ws.dcapi(['run', '--grid', 'n=1', '--', './sim', '{n}', file]);
+      written.push(read(file).trim());
+    }
+    expect([written, notes(ws).length]).toEqual([['old', 'new', 'old', 'old'], 3]);
+  });
+
+  test('notices that an input has been made executable', async ({ ws }) => {
+    const helper = ws.write('helper', '#!/bin/sh\necho helped\n');
+    const run = () => ws.dcapi(['run', '--grid', 'n=1', '--in', 'helper', '--', 'sh', '-c', './helper', '{n}']);
+    expect((await run()).exitCode).toBe(1);
+    fs.chmodSync(helper, 0o755);
+    expect((await run()).exitCode).toBe(0);
+  });
+
   test('leaves a failed row alone, until it gets more time or other resources', async ({ ws, master }) => {
     const sweep = async (more) => {
       const specs = ['good', 'bad'].map((row) => sh(`${note(ws, row)}; [ ${row} = good ]`, more));

@@ -1,7 +1,7 @@
 // Gives specs the keys of the units that already do their work, or new keys where there are none.
 import type { Catalog } from '../../catalog/catalog.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
-import { isWaiting } from '../../model/argument-files.js';
+import { isWaiting, replacedFiles } from '../../model/argument-files.js';
 import { changedFiles, contentOf, idOfKey, workHash } from '../../model/work.js';
 import { groupBy } from '../../support/collections.js';
 import { hashOf } from '../../support/crypto.js';
@@ -72,7 +72,10 @@ export class AutomaticKeys {
       const differences = new Map(
         units.map((unit) => [unit, changedFiles(isWaiting(unit) ? fixed : files, unit, written)]),
       );
-      const fits = (unit: UnitRecord): boolean => !rerun && differences.get(unit)?.length === 0;
+      const fits = (unit: UnitRecord): boolean =>
+        !rerun &&
+        differences.get(unit)?.length === 0 &&
+        !(unit.history.superseded && replacedFiles(unit, units).length);
       // A later entry wins: the newest of the superseded, unless a current one fits.
       const fitting = units.filter((unit) => fits(unit) && !reused.has(unit));
       const preferred = fitting.toSorted((a, b) => Number(b.history.superseded) - Number(a.history.superseded));

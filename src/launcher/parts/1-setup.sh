@@ -1,0 +1,47 @@
+#!/bin/sh
+# Starts every execution of a unit, on every back end: it clears the directory, lays out the submitted files, runs the
+# program, ends what the program left running, checks the outputs, and records how it went. The build joins the
+# files of src/launcher/parts, in the order of their names, into launcher.sh.
+#
+# $_DCAPI_PLAN is shell code from plan.ts. It sets the variables below, and defines dc_before, dc_after and dc_exec,
+# which call the functions of this script. storage/run-record.ts reads the record. Every name starts with dc_, so that
+# none is a variable of the job's. Starting a process costs as much as a short job, so builtins do most of the work.
+# shellcheck disable=SC2015,SC2317,SC3013 # The plan calls functions. Every Linux shell has test -ef, -nt and -ot.
+
+dc_path=$PATH PATH=/usr/bin:/bin:$PATH
+dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything='' dc_extras=''
+dc_program=$_DCAPI_PROGRAM dc_job=$_DCAPI_JOB_ID
+dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
+dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
+dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages
+dc_save_code='' dc_save_signal='' dc_saved_file=''
+dc_newline='
+'
+dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
+dc_is_renamed() { false; }
+dc_before() { :; }
+dc_after() { :; }
+dc_drop() { :; }
+dc_each_output() { :; }
+dc_each_checkpoint() { :; }
+dc_exec() { exec env "$dc_option" "$@"; }
+eval "$_DCAPI_PLAN"
+dc_cpus=${_DCAPI_CPUS:-$CUBACORES}
+unset _DCAPI_PLAN _DCAPI_PROGRAM _DCAPI_JOB_ID _DCAPI_CPUS
+
+dc_note() { dc_notes=$dc_notes$*$dc_newline; }
+dc_fail() { dc_note "$@" && dc_failed=yes; }
+dc_exists() { [ -e "$1" ] || [ -L "$1" ]; }
+dc_remove() { rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@" 2>/dev/null; rm -rf -- "$@"; }; }
+
+# Moving a directory rewrites its "..", so it must be writable.
+dc_move() {
+  if [ -d "$1" ] && [ ! -L "$1" ] && [ ! -w "$1" ]; then chmod u+w -- "$1"; fi
+  mv -f -- "$1" "$2"
+}
+
+dc_is_ours() {
+  case $1 in .dcapi | _dcapi_* | dc_stdout.txt | dc_stderr.txt | dc_serialized.txt | "$dc_log") return ;; esac
+  # A submit template may have given stdout, stderr and a log other names.
+  [ "$1" -ef "/proc/$$/fd/7" ] || [ "$1" -ef "/proc/$$/fd/8" ] || [ "$1" = "$dc_user_log" ] || dc_is_renamed "$1"
+}

@@ -1,0 +1,67 @@
+# Ends the processes that the program has left running.
+
+# A process can leave its session, close the files that it inherited, or clear its environment, but seldom does all.
+dc_is_the_jobs() {
+  [ "/proc/$1/fd/9" -ef "$dc_record" ] && return
+  [ "$1" != $$ ] && [ ! "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && read -r dc_entry <"/proc/$1/comm" || return
+  # A shell reads a byte at a time, so it spares itself the daemons that are starting other jobs.
+  case $dc_entry in condor_s*) return 1 ;; esac
+  read -r dc_entry <"/proc/$1/stat" || return
+  # shellcheck disable=SC2086 # The fields are state, parent, group and session.
+  set -- "$1" ${dc_entry##*) }
+  [ "$2" != Z ] || return
+  [ "$5" = $$ ] || [ "$4" = "$dc_pid" ] && return
+  if [ -f "/proc/$$/fd/7" ] && [ "/proc/$1/fd/1" -ef "/proc/$$/fd/7" ]; then return 0; fi
+  # Another launcher has this descriptor, and so have the processes of its job.
+  [ ! -e "/proc/$1/fd/9" ] || [ "$3" = 1 ] || [ -n "$dc_thorough" ] || return
+  while read -r dc_entry || [ -n "$dc_entry" ]; do
+    case $dc_entry in *"_DCAPI_RUN=$dc_mark"*) return 0 ;; esac
+    dc_entry=''
+  done <"/proc/$1/environ"
+  return 1
+}
+
+# Sets dc_found to the job's processes. After a short job, only the ids that were handed out meanwhile need a look.
+dc_find_processes() {
+  read -r dc_now _ </proc/uptime
+  read -r _ _ _ _ dc_newest </proc/loadavg
+  set --
+  dc_count=$((dc_newest - dc_pid))
+  if [ $((${dc_now%.*} - ${dc_began%.*})) -gt 2 ] || [ "$dc_count" -lt 0 ] || [ "$dc_count" -gt 200 ]; then
+    dc_thorough=yes && set -- /proc/[0-9]*
+  else
+    while [ $# -lt "$dc_count" ]; do set -- "$@" "/proc/$((dc_newest - $#))"; done
+  fi
+  dc_found=''
+  for dc_process; do
+    if [ -e "$dc_process" ] && dc_is_the_jobs "${dc_process#/proc/}"; then dc_found="$dc_found ${dc_process#/proc/}"; fi
+  done
+  [ -n "$dc_found" ]
+}
+
+dc_any_is_busy() {
+  for dc_process in $dc_found; do
+    read -r dc_entry <"/proc/$dc_process/stat" || return 0
+    case ${dc_entry##*) } in [RD]*) return 0 ;; esac
+  done
+  return 1
+}
+
+# shellcheck disable=SC2086 # dc_found is a list.
+dc_end_processes() {
+  dc_thorough='' dc_rounds=0
+  [ "/proc/$$" -ef /proc/self ] && dc_find_processes || return 0
+  # The last stage of a pipeline, such as tee or gzip, may still be writing an output.
+  while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt 40 ] && dc_find_processes && dc_any_is_busy; do :; done
+  # All are stopped before any is killed. Otherwise a shell would go on to its next command when its child dies.
+  dc_stopped='' dc_rounds=0
+  while [ $((dc_rounds += 1)) -le 100 ] && dc_find_processes; do
+    if [ "$dc_found" = "$dc_stopped" ] || [ "$dc_rounds" -gt 20 ]; then
+      kill -9 $dc_found
+      sleep 0.02
+    else
+      kill -s STOP $dc_found
+      dc_stopped=$dc_found
+    fi
+  done
+} 2>/dev/null
