@@ -38,7 +38,7 @@ export interface Spec {
   client?: string;
   args?: readonly string[];
   env?: Readonly<Record<string, string>>;
-  /** A directory of which each job gets its own copy, and starts in that. It honours .gitignore, and leaves out `exclude`. */
+  /** A directory of which each job gets its own copy, and starts in that. It honours .gitignore, and leaves out the paths in `exclude`, which start from it. */
   project?: string | { path: string; exclude?: readonly string[] };
   checkpoint?: Checkpoint;
   /** The name of one of the inputs, or an input of its own. */

@@ -128,7 +128,10 @@ class Sizes {
     const biggest = [...this.#parts]
       .sort(([, a], [, b]) => weight(b) - weight(a))
       .slice(0, 3)
-      .map(([name, { files, bytes }]) => `${name} (${files} files, ${Math.ceil(bytes / 2 ** 20)} MB)`);
+      .map(
+        ([name, { files, bytes }]) =>
+          `${name} (${files} ${files === 1 ? 'file' : 'files'}, ${Math.ceil(bytes / 2 ** 20)} MB)`,
+      );
     const limit = this.#files > MOST_FILES ? `${MOST_FILES} files` : '1 GiB';
     refuse(
       `The project ${this.root} has more than ${limit}, and each job would get a copy. Its biggest parts are ${biggest.join(', ')}. List what jobs do not need in .gitignore, and give large data with --link.`,

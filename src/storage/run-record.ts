@@ -18,7 +18,7 @@ export interface RunRecord {
 const CHANGES = ['none', 'created', 'appended', 'rewritten'] as const;
 
 const UNUSABLE: Record<string, string> = {
-  loop: 'it holds links that form a loop, or that cannot be followed',
+  loop: 'links there form a loop, or cannot be followed',
   dangling: 'it is a link to nothing',
   special: 'it is a FIFO, a socket or a device',
   name: 'HTCondor refuses a name with ".." beside a backslash',

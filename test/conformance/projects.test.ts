@@ -55,7 +55,10 @@ describe.concurrent("a job's copy of the project", () => {
 
   test('lacks what the spec excludes', async ({ ws, master }) => {
     const path = projectOf(ws, empty('main.py', 'raw/big', 'notes.bak', 'sub/old.bak', 'sub/new'));
-    expect(await filesSeen(master, { path, exclude: ['raw', '*.bak'] })).toEqual(['main.py', 'sub/new']);
+    expect(await filesSeen(master, { path, exclude: ['raw', 'notes.bak', `${path}/sub/old.bak`] })).toEqual([
+      'main.py',
+      'sub/new',
+    ]);
   });
 
   test('lacks .git, instances, caches, the config file and collected results', async ({ ws, master }) => {

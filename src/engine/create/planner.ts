@@ -169,7 +169,7 @@ export class Planner {
     const ours = [this.config.file, logFile && path.resolve(this.paths.workingDirectory, logFile)].flatMap(
       (file) => file || [],
     );
-    const stored = (file: string): string => this.paths.storedSource('', path.resolve(file));
+    const stored = (file: string): string => this.paths.storedSource('', path.resolve(source, file));
     return { source: this.paths.storedSource(written, source), exclude: [...exclude, ...ours].map(stored) };
   }
 

@@ -61,6 +61,7 @@ dc_tidy_output() {
   else
     dc_entry=${dc_entry%%"$dc_newline"*}
     case $dc_entry in
+    find:*\'*) dc_entry=${dc_entry#*\'} && dc_fail unusable loop "${dc_entry%%\'*}" ;;
     find:*) dc_fail unusable loop "$1" ;;
     *\\..* | *..\\*) dc_fail unusable name "$dc_entry" ;;
     *) if [ -L "$dc_entry" ] && [ ! -e "$dc_entry" ]; then dc_fail unusable dangling "$dc_entry"; else dc_fail unusable special "$dc_entry"; fi ;;
