@@ -19,6 +19,14 @@ export { DcapiError, type ErrorCode } from './errors.js';
 export { type Counts, countStatuses, type Summary } from './model/counts.js';
 export { checkFilter, type Filter, matches } from './model/filter.js';
 export type { Hold, Usage } from './model/schema.js';
-export type { Checkpoint, Input, Resources, Spec } from './model/spec.js';
-export { hasFailed, isSettled, type Phase, type Result, type State, type Status } from './model/status.js';
+export type { Checkpoint, Input, Resources, Spec, Steps } from './model/spec.js';
+export {
+  type CurrentHold,
+  hasFailed,
+  isSettled,
+  type Phase,
+  type Result,
+  type State,
+  type Status,
+} from './model/status.js';
 export type { LogLevel } from './support/log-format.js';

@@ -5,7 +5,8 @@ import type { Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
 import { asStorageError } from '../errors.js';
 import { checkOptions } from '../model/filter.js';
-import { checkResources, type Resources } from '../model/spec.js';
+import { checkRoom, checkSingleRoom, type Room } from '../model/limits.js';
+import type { Resources } from '../model/spec.js';
 import { isSettled, type Status } from '../model/status.js';
 import { throwIfAborted } from '../support/time.js';
 
@@ -83,13 +84,15 @@ export class WorkUnit {
 
   release(options: Waiting & { resources?: Resources | undefined } = {}): Promise<Status> {
     return this.#start(options, ['resources'], (unit) =>
-      this.#engine.commands.release(unit, checkResources(options.resources ?? {}), options.signal),
+      this.#engine.commands.release(unit, checkSingleRoom(options.resources ?? {}), options.signal),
     );
   }
 
-  /** Starts a failed, aborted or held unit anew, with its files as their sources are now. */
-  retry(options: Waiting = {}): Promise<Status> {
-    return this.#start(options, [], (unit) => this.#engine.commands.retry(unit, options.signal));
+  /** Starts a failed, aborted or held unit anew, with its files as their sources are now, and any new limits. */
+  retry(options: Waiting & Room = {}): Promise<Status> {
+    return this.#start(options, ['resources', 'timeLimit'], (unit) =>
+      this.#engine.commands.retry(unit, checkRoom(options), options.signal),
+    );
   }
 
   /** Leaves a message of up to 16 KiB for the client, which gets it in this run or its next. */

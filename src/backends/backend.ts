@@ -17,7 +17,7 @@ export interface PreparedJob {
   userCommands: string;
   bytes: number;
   /** What the journal must know of the job with this id. */
-  facts(id: string): Pick<Job, 'transfer' | 'stdout' | 'stderr'>;
+  facts(id: string): Pick<Job, 'transfer' | 'stdout' | 'stderr' | 'releases'>;
 }
 
 export interface Call {
@@ -68,6 +68,8 @@ export interface Backend<Prepared extends PreparedJob = PreparedJob> {
   count(signal?: AbortSignal): Promise<number>;
   /** How these jobs, which were submitted after `since`, left the queue, as far as that is on record. */
   history(jobs: JobRef[], since: number, signal?: AbortSignal): Promise<QueuedJob[]>;
+  /** The ids of those jobs that are held, and that their own periodic_release will not release. */
+  stayingHeld(jobs: JobRef[], signal?: AbortSignal): Promise<string[]>;
   /** Why a queued job has not started. */
   explain(job: JobRef, signal?: AbortSignal): Promise<Obstacle>;
 }

@@ -127,7 +127,9 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       resources(command).option(...WAIT),
     ),
     retry: change('retry', 'run failed units again, with fresh copies of their files', '--failed --wait', (command) =>
-      command.option(...WAIT),
+      resources(command)
+        .option('--time-limit <time>', 'a new time limit, or a list of steps')
+        .option(...WAIT),
     ),
     rm: {
       summary: 'delete units',

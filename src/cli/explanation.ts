@@ -35,7 +35,7 @@ export function explain(status: Status): Explanation {
   if (hold)
     return because(
       `Held by ${hold.byUser ? 'a person' : 'the system'} (code ${hold.code}). ${reason}`,
-      holdAdvice(hold),
+      hold.passing ? runTo('wait', 'wait until its periodic_release lets it continue') : holdAdvice(hold),
     );
   if (hasFailed(status))
     return because(`${state === 'aborted' ? 'Aborted' : 'Failed'}. ${reason}`, thenRun('Fix the cause', 'retry'));

@@ -40,7 +40,7 @@ export function selectors(command: Command): Command {
 export function resources(command: Command): Command {
   return command
     .option('--cpus <n>', 'CPUs to ask for')
-    .option('--memory <size>', 'memory to ask for, as in 2GB')
+    .option('--memory <size>', 'memory, as in 2GB, or steps as in 1GB,4GB')
     .option('--disk <size>', 'disk to ask for, as in 10GB')
     .option('--gpus <n>', 'GPUs to ask for');
 }
@@ -63,7 +63,7 @@ export function specOptions(command: Command): Command {
   return resources(command)
     .option('--priority <n>', 'higher starts sooner')
     .option('--retries <n>', 'further attempts after a failure')
-    .option('--time-limit <time>', 'for one execution, as in 2h')
+    .option('--time-limit <time>', 'for one execution, as in 2h, or steps: 1h,8h')
     .option('--condor <command=value>', 'another submit command', repeated)
     .option('--checkpoint <files>', 'files that survive an eviction, as in a,b', repeated)
     .option('--checkpoint-exit <code>', 'the exit code for "saved, start me again"')

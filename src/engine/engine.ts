@@ -34,6 +34,7 @@ import { Preparer } from './submit/preparer.js';
 import { QueueLimit } from './submit/queue-limit.js';
 import { SubmitBatch } from './submit/submit-batch.js';
 import { Submitter } from './submit/submitter.js';
+import { HoldChecks } from './supervisor/hold-checks.js';
 import { Reconciler } from './supervisor/reconcile.js';
 import { Recovery } from './supervisor/recovery.js';
 import { Strays } from './supervisor/strays.js';
@@ -108,10 +109,12 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     lifetime,
     config.setting('ReconcileInterval') * 1000,
   );
+  const holdChecks = new HoldChecks(backends, writer, lifetime.closing);
   const newSupervisor = (): Supervisor =>
-    new Supervisor(submitter, actions, recovery, reconciler, backends, backoff, lifetime);
+    new Supervisor(submitter, actions, recovery, reconciler, holdChecks, backends, backoff, lifetime);
   const monitor = new Monitor(catalog, sync, hints, newSupervisor(), lifetime);
   writer.onChange = (batch) => monitor.noteBatch(batch);
+  holdChecks.onChange = (id) => monitor.lookSoon(id);
   reconciler.onChange = (id) => monitor.lookSoon(id);
 
   const commands = new Commands(sync, writer, files, submitter, actions, backends, monitor);

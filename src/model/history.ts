@@ -15,6 +15,8 @@ export interface Attempt {
   /** What the queue said while the log, which then had `events` events, said otherwise. */
   observed?: { events: number; executing: boolean; hold?: Hold };
   observations: number;
+  /** The hold, by its `holdKey`, that the job's periodic_release will not lift. */
+  stays?: string;
   verdict?: Verdict;
   usage?: Usage;
   holds?: Hold[];
@@ -38,8 +40,8 @@ export interface History {
   updatedAt: number;
 }
 
-export function limitsOf({ resources, priority, retries, timeLimit }: Limits): Limits {
-  return { resources, priority, retries, timeLimit };
+export function limitsOf({ resources, priority, retries, timeLimit, steps }: Limits): Limits {
+  return { resources, priority, retries, timeLimit, steps };
 }
 
 export function newHistory(spec: StoredSpec): History {
@@ -134,6 +136,9 @@ function applyToAttempt(history: History, attempt: Attempt, entry: Extract<Entry
     case 'cancel':
       attempt.cancel = true;
       break;
+    case 'stays':
+      attempt.stays = entry.hold;
+      break;
     case 'suspend':
       attempt.suspend = { force: entry.force || (attempt.suspend?.force ?? false) };
       break;
@@ -149,6 +154,7 @@ function applyToAttempt(history: History, attempt: Attempt, entry: Extract<Entry
         arguments: entry.arguments,
       });
       attempt.endedAt = history.updatedAt = entry.endedAt ?? entry.at;
+      if (entry.limits) history.limits = entry.limits;
       if (entry.again) begin(history, 'retries', entry.at).free = entry.again === 'free';
       break;
     default:

@@ -18,6 +18,9 @@ const resources = v.object({
   gpus: optionalNumber,
 });
 
+/** Rising limits, in MB and in seconds. */
+const steps = v.optional(v.object({ memory: v.array(number), time: v.array(number) }));
+
 const input = v.object({
   name: text,
   mode: v.picklist(['copy', 'link', 'move', 'text', 'url']),
@@ -78,6 +81,7 @@ export const specEntries = {
 
 const spec = v.object({
   ...specEntries,
+  steps,
   umask: number,
   project: v.optional(v.object({ source: text, exclude: v.array(text) })),
   checkpoint: v.optional(v.object({ files: v.array(text), exitCode: optionalNumber, signal: optionalText })),
@@ -89,7 +93,7 @@ const spec = v.object({
 });
 
 /** What can change without making it other work. */
-const limits = v.object({ resources, priority: optionalNumber, retries: number, timeLimit: optionalNumber });
+const limits = v.object({ resources, priority: optionalNumber, retries: number, timeLimit: optionalNumber, steps });
 
 const usage = v.object({
   cpuSeconds: number,
@@ -116,7 +120,17 @@ const verdict = v.variant('state', [
   }),
   v.object({
     state: v.literal('aborted'),
-    cause: v.picklist(['cancelled', 'removed', 'rejected', 'time limit', 'vanished', 'changed', 'copied', 'moved']),
+    cause: v.picklist([
+      'cancelled',
+      'removed',
+      'rejected',
+      'time limit',
+      'vanished',
+      'changed',
+      'copied',
+      'moved',
+      'outgrown',
+    ]),
     reason: text,
   }),
   v.object({ state: v.literal('suspended'), evicted: v.boolean() }),
@@ -135,6 +149,8 @@ const job = v.object({
   home: v.optional(v.object({ path: text, inode: optionalText })),
   /** Whether the launcher runs it. An imported job runs by itself. */
   launched: v.optional(v.boolean()),
+  /** Whether it has a periodic_release of its own. */
+  releases: v.optional(v.boolean()),
   /** Set when a template sends them elsewhere. */
   stdout: optionalText,
   stderr: optionalText,
@@ -154,6 +170,8 @@ const entry = v.variant('type', [
   v.object({ type: v.literal('withdrawn'), ...of }),
   v.object({ type: v.literal('queued'), ...of, job }),
   v.object({ type: v.literal('cancel'), ...of }),
+  /** The job's periodic_release will not lift this hold. */
+  v.object({ type: v.literal('stays'), ...of, hold: text }),
   v.object({ type: v.literal('suspend'), ...of, force: v.boolean() }),
   v.object({ type: v.literal('observed'), ...of, events: number, executing: v.boolean(), hold: v.optional(hold) }),
   v.object({
@@ -167,6 +185,8 @@ const entry = v.variant('type', [
     endedAt: optionalNumber,
     /** Opens the next attempt. A free one does not count against `retries`. */
     again: v.optional(v.picklist(['retry', 'free'])),
+    /** The next attempt's, if it moves up a step. */
+    limits: v.optional(limits),
   }),
   v.object({ type: v.literal('ack'), at: number, event: text }),
   /** Whether messages or subresults may be waiting, so that units without any need no look into their boxes. */

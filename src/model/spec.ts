@@ -12,10 +12,13 @@ import type { StoredResources } from './schema.js';
 export type Input =
   string | { path: string; mode?: 'copy' | 'link' | 'move'; alsoAt?: string } | { text: string } | { url: string };
 
+/** One limit, or a list of rising ones, as an array or with commas. A unit that outgrows one gets the next. */
+export type Steps = number | string | readonly (number | string)[];
+
 export interface Resources {
   cpus?: number;
   /** `'2GB'`, or a number of MB as in HTCondor. */
-  memory?: number | string;
+  memory?: Steps;
   /** `'10GB'`, or a number of KB as in HTCondor. */
   disk?: number | string;
   gpus?: number;
@@ -56,7 +59,7 @@ export interface Spec {
   /** How many new attempts may follow a failure. */
   retries?: number;
   /** For one execution: seconds, or text such as `'2h'`. */
-  timeLimit?: number | string;
+  timeLimit?: Steps;
   /** Further submit commands, in HTCondor's own language. */
   condor?: Readonly<Record<string, string | number | boolean>>;
 }
@@ -92,6 +95,7 @@ export function quoted(text: string): string {
 const integer = (least: number) =>
   v.optional(v.pipe(v.number(), v.integer(), v.minValue(least), v.maxValue(2 ** 31 - 1)));
 const amount = v.optional(v.union([v.number(), v.string()]));
+const steps = v.optional(v.union([v.number(), v.string(), v.array(v.union([v.number(), v.string()]))]));
 const isPlainObject = (value: unknown): boolean => Object.prototype.toString.call(value) === '[object Object]';
 // valibot's own record drops keys such as `constructor`.
 const entriesOf = <T>(value: v.GenericSchema<unknown, T>) =>
@@ -118,7 +122,7 @@ const input = v.union(
   ],
   "Expected a path, { path, mode: 'copy' | 'link' | 'move' }, { text } or { url }",
 );
-const resources = v.strictObject({ cpus: integer(1), memory: amount, disk: amount, gpus: integer(0) });
+const resources = v.strictObject({ cpus: integer(1), memory: steps, disk: amount, gpus: integer(0) });
 const checkpoint = v.strictObject({
   files: v.pipe(
     v.array(v.string(), 'Name the files that the program saves'),
@@ -149,7 +153,7 @@ const spec = v.strictObject({
   priority: integer(1 - 2 ** 31),
   resources: v.optional(resources, {}),
   retries: integer(0),
-  timeLimit: amount,
+  timeLimit: steps,
   condor: entriesOf(v.union([v.string(), v.number(), v.boolean()])),
 });
 export type CheckedSpec = v.InferOutput<typeof spec>;
@@ -227,7 +231,7 @@ export function checkLogicalName(what: string, name: string, layout: Layout): vo
 
 export function checkResources(value: unknown): StoredResources {
   const { cpus, memory, disk, gpus } = parse(resources, value, 'resources object');
-  const size = (what: string, given: number | string | undefined, unit: number): number | undefined => {
+  const size = (what: string, given: Steps | undefined, unit: number): number | undefined => {
     if (given === undefined) return undefined;
     const bytes = parseSize(String(given), unit) ?? 0;
     return bytes > 0 && bytes < 2 ** 53

@@ -1,6 +1,7 @@
 // A unit's status: a pure function of its spec, its journal, its job's log and its boxes.
 import path from 'node:path';
 import { STDERR, STDOUT } from '../box/names.js';
+import { callsForNextStep } from './escalation.js';
 import { type Attempt, type History, openAttempt } from './history.js';
 import { addUsage, type JobLog, noUsage } from './job-log.js';
 import type { Hold, StoredSpec, Usage } from './schema.js';
@@ -39,11 +40,14 @@ export type Result = ResultFields &
 export type Status = StatusFields &
   (
     | { state: 'finished'; phase: null; hold: null; result: Result; reason: string | null }
-    | { state: 'running'; phase: 'held'; hold: Hold; result: null; reason: string }
+    | { state: 'running'; phase: 'held'; hold: CurrentHold; result: null; reason: string }
     | { state: 'running'; phase: Exclude<Phase, 'held'>; hold: null; result: null; reason: string | null }
     | { state: 'ready' | 'suspended'; phase: null; hold: null; result: null; reason: null }
     | { state: 'aborted' | 'unknown'; phase: null; hold: null; result: null; reason: string }
   );
+
+/** `passing` is set if the job's own periodic_release is expected to lift it. */
+export type CurrentHold = Hold & { passing?: true };
 
 interface StatusFields {
   name: string;
@@ -84,8 +88,8 @@ export interface Facts {
   dirOf(attempt: Attempt): string;
 }
 
-export function isSettled({ state, phase }: Status): boolean {
-  return state !== 'running' || phase === 'held';
+export function isSettled({ state, hold }: Status): boolean {
+  return state !== 'running' || (hold !== null && !hold.passing);
 }
 
 export function hasFailed({ state, result }: Status): boolean {
@@ -96,8 +100,9 @@ export function statusOf(facts: Facts): Status {
   const { spec, history, log } = facts;
   const last = history.attempts.at(-1);
   const open = openAttempt(history);
-  const phase = open ? phaseOf(open, log) : null;
-  const hold = open && phase === 'held' ? (queueState(open, log).hold ?? null) : null;
+  const phase = open ? phaseOf(open, log, history) : null;
+  const held = open && phase === 'held' ? queueState(open, log).hold : undefined;
+  const hold = open && held ? { ...held, ...(mayPass(open, log) && { passing: true }) } : null;
   return {
     name: facts.name,
     id: spec.id,
@@ -144,17 +149,33 @@ export function queueState({ observed }: Attempt, log: JobLog): { executing: boo
   return { executing, hold: log.end ? undefined : log.hold };
 }
 
-function phaseOf(attempt: Attempt, log: JobLog): Phase {
+/** Tells one hold of a job from the next. */
+export function holdKey(attempt: Attempt, log: JobLog): string {
+  return `${attempt.number}.${log.holdCount}.${attempt.observations}`;
+}
+
+/** HTCondor's policies never lift a hold that a person has made. */
+export function mayPass(attempt: Attempt, log: JobLog): boolean {
+  const hold = attempt.job?.releases && queueState(attempt, log).hold;
+  return Boolean(hold && !hold.byUser && attempt.stays !== holdKey(attempt, log));
+}
+
+export function hasOutgrownItsStep({ limits }: History, attempt: Attempt, log: JobLog): boolean {
+  return callsForNextStep(limits, queueState(attempt, log).hold);
+}
+
+function phaseOf(attempt: Attempt, log: JobLog, history: History): Phase {
   if (!attempt.job) return 'submitting';
   if (attempt.suspend && !attempt.cancel) return 'suspending';
   const { executing, hold } = queueState(attempt, log);
   // A held job that is being cancelled is not settled: it is about to leave the queue.
-  if (hold && !attempt.cancel) return 'held';
+  if (hold && !attempt.cancel && !hasOutgrownItsStep(history, attempt, log)) return 'held';
   return executing ? 'executing' : 'queued';
 }
 
 function waitingReason(attempt: Attempt, { callActive, history, log }: Facts): string | null {
   if (attempt.cancel) return 'It is being cancelled';
+  if (hasOutgrownItsStep(history, attempt, log)) return 'It has outgrown its limit, and is moving to the next step';
   if (log.disconnected && queueState(attempt, log).executing) return DISCONNECTED;
   if (attempt.job || callActive) return null;
   const who = 'the next command or master that waits will submit it';

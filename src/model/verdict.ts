@@ -1,8 +1,9 @@
 // How an attempt ended: a pure function of the job's end, what we had asked for, and what the job left behind.
 import os from 'node:os';
+import { nextLimits, type Resource, resourcesNamedIn, resourcesOutgrown } from './escalation.js';
 import { type Attempt, type History, retriesUsed } from './history.js';
 import type { JobEnd, JobLog } from './job-log.js';
-import type { ArgumentUse, NewEntry, Verdict } from './schema.js';
+import type { ArgumentUse, Hold, NewEntry, Verdict } from './schema.js';
 
 /** A back end puts these into the reason of an abort event, which is how we know a removal of our own. */
 export const Removal = {
@@ -10,6 +11,7 @@ export const Removal = {
   suspend: 'dcapi: suspended',
   stray: 'dcapi: not the job of any attempt',
   moved: 'dcapi: moved',
+  outgrown: 'dcapi: moving to the next step',
   timeLimit: 'DcapiTimeLimit',
   vanished: 'The job vanished',
 } as const;
@@ -39,7 +41,7 @@ export function wasVoid(verdict: Verdict | undefined): boolean {
 export function wasInterrupted(verdict: Verdict | undefined): boolean {
   return (
     verdict?.state === 'suspended' ||
-    (verdict?.state === 'aborted' && ['time limit', 'vanished', 'moved'].includes(verdict.cause))
+    (verdict?.state === 'aborted' && ['time limit', 'vanished', 'moved', 'outgrown'].includes(verdict.cause))
   );
 }
 
@@ -49,7 +51,10 @@ export function changedVerdict(files: string[]): Verdict {
 }
 
 export function endAttempt(history: History, attempt: Attempt, log: JobLog, end: JobEnd, left: LeftBehind): NewEntry {
-  const verdict = judge(history.limits.timeLimit, attempt, log, end, left);
+  const judged = judge(history.limits.timeLimit, attempt, log, end, left);
+  const limits = nextLimits(history.limits, outgrownBy(judged, attempt, log, end));
+  const verdict: Verdict =
+    limits && judged.state === 'aborted' && judged.cause === 'removed' ? { ...judged, cause: 'outgrown' } : judged;
   const retry = deservesRetry(verdict) && retriesUsed(history) < history.limits.retries ? 'retry' : undefined;
   const moved = verdict.state === 'aborted' && verdict.cause === 'moved';
   return {
@@ -61,8 +66,23 @@ export function endAttempt(history: History, attempt: Attempt, log: JobLog, end:
     arguments: left.arguments,
     // The log has whole seconds, so a short job may seem to have ended before it began.
     endedAt: log.endedAt && Math.max(log.endedAt, attempt.startedAt),
-    again: attempt.cancel ? undefined : moved ? 'free' : retry,
+    again: attempt.cancel ? undefined : moved || limits ? 'free' : retry,
+    limits,
   };
+}
+
+function lastHold({ observed }: Attempt, log: JobLog): Hold | undefined {
+  return observed?.hold ?? log.holds.at(-1);
+}
+
+function outgrownBy(verdict: Verdict, attempt: Attempt, log: JobLog, end: JobEnd): Resource[] {
+  if (verdict.state !== 'aborted' || !('reason' in end)) return [];
+  const hold = lastHold(attempt, log);
+  if (verdict.cause === 'outgrown') return hold ? resourcesOutgrown(hold) : [];
+  if (verdict.cause === 'time limit') return ['time'];
+  // A reason may quote our own part of periodic_remove, and a person's removal is a decision.
+  const isPolicy = verdict.cause === 'removed' && !/\(by user /.test(end.reason);
+  return isPolicy ? resourcesNamedIn(end.reason.replace(/^.*DcapiTimeLimit/s, '')) : [];
 }
 
 function judge(timeLimit: number | undefined, attempt: Attempt, log: JobLog, end: JobEnd, left: LeftBehind): Verdict {
@@ -87,6 +107,14 @@ function judge(timeLimit: number | undefined, attempt: Attempt, log: JobLog, end
   if (end.reason.includes(Removal.moved)) {
     if (attempt.suspend) return { state: 'suspended', evicted: true };
     return { state: 'aborted', cause: 'moved', reason: 'The job was queued for a folder or host that has moved since' };
+  }
+  if (end.reason.includes(Removal.outgrown)) {
+    if (attempt.suspend) return { state: 'suspended', evicted: true };
+    return {
+      state: 'aborted',
+      cause: 'outgrown',
+      reason: `The job outgrew its limit: ${lastHold(attempt, log)?.reason}`,
+    };
   }
   if (end.reason.startsWith(Removal.vanished)) return { state: 'aborted', cause: 'vanished', reason: end.reason };
   // The reason quotes the whole of periodic_remove, where the user's own condition may stand beside ours.

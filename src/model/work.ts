@@ -66,9 +66,11 @@ export function canonicalJson(value: unknown): string {
 /** What was typed, by the spec's field names. Where a file came from is left out, since only its content matters. */
 function commandOf(spec: StoredSpec): Record<string, unknown> {
   const { name, source } = spec.executable;
-  const inputs = spec.inputs.map(({ name, mode, source }) => {
+  const inputs = spec.inputs.map(({ name, mode, source, alsoAt }) => {
     const text = mode === 'text' ? spec.files.find((file) => file.name === name)?.digest : undefined;
-    return [name, mode, mode === 'url' ? source : text] as const;
+    // A second place that only repeats where the file came from says nothing new.
+    const places = alsoAt && !source?.endsWith(alsoAt) ? [alsoAt] : [];
+    return [name, mode, mode === 'url' ? source : text, ...places] as const;
   });
   return {
     executable: name ? `./${name}` : path.basename(source),

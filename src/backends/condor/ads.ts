@@ -17,6 +17,11 @@ export const START_REASON = 'dcapi';
 export const STARTED = `(LastHoldReasonCode =!= ${SUBMITTED_ON_HOLD} || DcapiStarted =?= true || substr(ReleaseReason, 0, ${START_REASON.length}) =?= "${START_REASON}")`;
 export const RELEASED_EARLY = `JobStatus == ${IDLE} && DcapiGate =?= true && !${STARTED}`;
 
+// A policy often waits for some time to pass, so the schedd also tries it with its clock put forward.
+const releasedAfter = (seconds: number): string =>
+  `eval(replaceAll("time[(][)]|CurrentTime|ServerTime", unparse(PeriodicRelease), "(time() + ${seconds})", "i")) =?= true`;
+export const STAYS_HELD = `JobStatus == ${HELD} && !(${[0, 600, 86_400].map(releasedAfter).join(' || ')})`;
+
 /** Constraints that together match these jobs, and no job that has been given one of their ids since. */
 export function constraintsFor(jobs: JobRef[]): string[] {
   const clusters = groupBy(jobs, ({ id, call, unit }) => {

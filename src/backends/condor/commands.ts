@@ -10,7 +10,7 @@ export interface Line {
 export const COMMAND_NAME = /^\+?[A-Za-z_][\w.]*$/;
 
 const SPELLED_FREELY = `initialdir shouldtransferfiles whentotransferoutput transferexecutable transferinputfiles
-  transferoutputfiles periodicremove requestcpus requestmemory requestdisk requestgpus logxml dagmanlog
+  transferoutputfiles periodicremove periodicrelease requestcpus requestmemory requestdisk requestgpus logxml dagmanlog
   transferoutputremaps outputdestination`;
 const SPELLINGS = new Map([
   ...SPELLED_FREELY.split(/\s+/).map((name) => [name, name] as const),

@@ -30,8 +30,10 @@ import {
   STAGED,
   START_REASON,
   STARTED,
+  STAYS_HELD,
 } from './ads.js';
 import type { Line } from './commands.js';
+import { canonical } from './commands.js';
 import { type Description, describe } from './describe.js';
 import { explainIdle } from './explain.js';
 import { failureOf } from './failures.js';
@@ -121,7 +123,13 @@ export class CondorBackend implements Backend<CondorJob> {
       facts: (id) => {
         const fill = (file: string | undefined): string | undefined =>
           file?.replace(JOB_ID_MACRO, (macro) => id.split('.')[/cluster/i.test(macro) ? 0 : 1] ?? '');
-        return { transfer: transfer || undefined, stdout: fill(description.stdout), stderr: fill(description.stderr) };
+        const releases = description.lines.some(({ key }) => key && canonical(key) === 'periodicrelease') || undefined;
+        return {
+          transfer: transfer || undefined,
+          releases,
+          stdout: fill(description.stdout),
+          stderr: fill(description.stderr),
+        };
       },
     };
   }
@@ -244,6 +252,12 @@ export class CondorBackend implements Backend<CondorJob> {
       found.push(parseJobs('condor_history', json));
     }
     return found.flat();
+  }
+
+  async stayingHeld(jobs: JobRef[], signal?: AbortSignal): Promise<string[]> {
+    const found: QueuedJob[][] = [];
+    for (const ours of constraintsFor(jobs)) found.push(await this.#query(`${ours} && ${STAYS_HELD}`, signal));
+    return found.flat().map(({ id }) => id);
   }
 
   explain(job: JobRef, signal?: AbortSignal): Promise<Obstacle> {

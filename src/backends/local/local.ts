@@ -171,6 +171,11 @@ export class LocalBackend implements Backend<LocalPrepared> {
     return [];
   }
 
+  /** A local job has no release policy. */
+  async stayingHeld(jobs: JobRef[]): Promise<string[]> {
+    return jobs.map(({ id }) => id);
+  }
+
   async explain(): Promise<Obstacle> {
     this.#nudgeAt = 0;
     this.nudge();

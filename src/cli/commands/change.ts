@@ -9,6 +9,7 @@ import { waitAndReport } from '../wait-and-report.js';
 export interface ChangeOptions extends Selectors, ResourceOptions {
   force?: boolean;
   wait?: boolean;
+  timeLimit?: string;
 }
 
 interface Change {
@@ -60,7 +61,10 @@ const CHANGES = {
     done: 'Started',
     appliesTo: (status, { state }) =>
       hasFailed(status) || (state !== undefined && (status.phase === 'held' || status.state === 'ready')),
-    act: (unit, { state }, _options, signal) => (state === 'ready' ? unit.submit({ signal }) : unit.retry({ signal })),
+    act: (unit, { state }, options, signal) =>
+      state === 'ready'
+        ? unit.submit({ signal })
+        : unit.retry({ resources: resourcesOf(options), timeLimit: options.timeLimit, signal }),
   },
 } satisfies Record<string, Change>;
 

@@ -4,6 +4,7 @@ import type { Backends } from '../../backends/backends.js';
 import { checkMessage } from '../../box/box.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { DcapiError } from '../../errors.js';
+import { type CheckedRoom, withRoom } from '../../model/limits.js';
 import type { NewEntry, StoredResources } from '../../model/schema.js';
 import { hasFailed, isSettled, queueState, type Status } from '../../model/status.js';
 import { CANCELLED } from '../../model/verdict.js';
@@ -69,7 +70,7 @@ export class Commands {
       if (status.state !== 'running') return status;
       const what =
         'the request to suspend. Let it finish, or use force, which loses the work since its last checkpoint';
-      if (!force) await this.#needRelay(unit, what, signal);
+      if (!evict) await this.#needRelay(unit, what, signal);
       const { attempt } = status;
       await this.#request(unit, signal, () => {
         const open = unit.attempt;
@@ -94,12 +95,17 @@ export class Commands {
     return this.sync.syncStatus(unit);
   }
 
-  async retry(unit: UnitRecord, signal: Signal): Promise<Status> {
+  async retry(unit: UnitRecord, room: CheckedRoom, signal: Signal): Promise<Status> {
     let status = this.sync.syncStatus(unit);
     if (status.phase === 'held') status = await this.cancel(unit, signal);
     if (hasFailed(status)) await this.files.refresh(unit);
     else if (unit.attempt?.cause !== 'retry')
       throw wrongState(status, 'Only a failed, aborted or held unit can be retried');
+    const isRaised = room.timeLimit !== undefined || Object.keys(room.resources).length > 0;
+    this.writer.update(
+      unit,
+      () => isRaised && { type: 'limits', limits: withRoom(unit.history.limits, room), raised: true },
+    );
     await this.submitter.start(unit, status.attempt + Number(hasFailed(status)), 'retry', signal);
     return this.sync.syncStatus(unit);
   }

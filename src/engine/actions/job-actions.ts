@@ -3,7 +3,7 @@ import type { Backend, JobRef } from '../../backends/backend.js';
 import type { Backends } from '../../backends/backends.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import type { Job, StoredResources } from '../../model/schema.js';
-import { queueState } from '../../model/status.js';
+import { hasOutgrownItsStep, queueState } from '../../model/status.js';
 import { Removal } from '../../model/verdict.js';
 import { askToSuspend } from '../../storage/outbox.js';
 import { unlink } from '../../support/files.js';
@@ -54,7 +54,7 @@ export class JobActions {
     return call.done;
   }
 
-  /** Does what the journal asks of the open attempt's job: a cancel or a suspend. */
+  /** Does what the journal asks of the open attempt's job: a cancel, a suspend, or a move to the next step. */
   async enforce(unit: UnitRecord, { repeated }: { repeated: boolean }): Promise<void> {
     this.sync.syncStatus(unit);
     const { attempt, log } = unit;
@@ -63,6 +63,7 @@ export class JobActions {
     const remove = (reason: string, which: 'all' | 'waiting'): Promise<void> =>
       this.apply(unit, job, { type: 'remove', reason, which, repeated });
     if (attempt.cancel) return remove(Removal.cancel, 'all');
+    if (hasOutgrownItsStep(unit.history, attempt, log)) return remove(Removal.outgrown, 'waiting');
     if (!attempt.suspend) return;
     // First, so that a job which starts before it can be removed finds the command.
     const command = writingTo(unit, () => askToSuspend(unit.batch.instance.owners, unit.paths));

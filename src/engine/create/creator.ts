@@ -124,7 +124,7 @@ export class Creator {
       existing.flatMap(({ unit, plan }) => (unit.damage ? [] : [[unit, limitsOf(plan.spec)] as const])),
     );
     const changed = new Set<UnitRecord>();
-    const room = ({ resources, timeLimit }: Limits): string => canonicalJson([resources, timeLimit]);
+    const room = ({ resources, timeLimit, steps }: Limits): string => canonicalJson([resources, timeLimit, steps]);
     this.writer.updateAll(asked.keys(), (unit) => {
       const { superseded, askedLimits: before } = unit.history;
       const limits = asked.get(unit) ?? before;

@@ -7,6 +7,7 @@ import { CLIENT_CONFIG } from '../../box/names.js';
 import { type ClientSettings, clientExecutable, clientSettings } from '../../config/client-settings.js';
 import type { Config } from '../../config/config.js';
 import { hasCode, hasErrno, messageOf } from '../../errors.js';
+import { checkRoom } from '../../model/limits.js';
 import { STDIN } from '../../model/names.js';
 import { plainPath } from '../../model/paths.js';
 import type { StoredInput, StoredSpec } from '../../model/schema.js';
@@ -14,10 +15,8 @@ import {
   type CheckedSpec,
   checkLogicalName,
   checkPath,
-  checkResources,
   checkSpec,
   checkText,
-  checkTimeLimit,
   currentUmask,
   type Input,
   inheritedVariables,
@@ -101,9 +100,8 @@ export class Planner {
       inputs,
       outputs: [...new Set(given.outputs)],
       priority: given.priority,
-      resources: checkResources(given.resources),
+      ...checkRoom(given),
       retries: given.retries ?? 0,
-      timeLimit: checkTimeLimit(given.timeLimit),
       condor: given.condor.map(([command, text]) => [command, String(text)]),
       layout: settings.renamed,
       files: [{ use: 'config', name: CLIENT_CONFIG, digest, snapshot }],

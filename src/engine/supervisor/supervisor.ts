@@ -3,11 +3,13 @@ import { isTransient } from '../../backends/backend.js';
 import type { Backends } from '../../backends/backends.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { hasCode } from '../../errors.js';
+import { hasOutgrownItsStep, mayPass } from '../../model/status.js';
 import { now } from '../../support/time.js';
 import type { JobActions } from '../actions/job-actions.js';
 import type { Backoff } from '../backoff.js';
 import type { Lifetime } from '../lifetime.js';
 import { BATCH, type Submitter } from '../submit/submitter.js';
+import type { HoldChecks } from './hold-checks.js';
 import { PeriodicTask } from './periodic-task.js';
 import type { Reconciler } from './reconcile.js';
 import type { Recovery } from './recovery.js';
@@ -25,9 +27,11 @@ export class Supervisor {
   onStuck: (unit: UnitRecord, error: unknown) => void = () => {};
   /** Attempts with neither a job nor a live call: retries, those that wait their turn, and those cut short. */
   readonly #unsubmitted = new Set<UnitRecord>();
-  /** Attempts that are to be cancelled or suspended. */
+  /** Attempts that are to be cancelled, suspended or moved to the next step. */
   readonly #asked = new Set<UnitRecord>();
-  readonly #tasks: Record<'recover' | 'feed' | 'enforce' | 'reconcile', PeriodicTask>;
+  /** Held attempts that their own periodic_release may release. */
+  readonly #passing = new Set<UnitRecord>();
+  readonly #tasks: Record<'holds' | 'recover' | 'feed' | 'enforce' | 'reconcile', PeriodicTask>;
   /** The hosts whose local queues have jobs of these units. */
   readonly #localHosts = new Set<string | undefined>();
   #failures = 0;
@@ -39,6 +43,7 @@ export class Supervisor {
     private readonly actions: JobActions,
     private readonly recovery: Recovery,
     reconciler: Reconciler,
+    holdChecks: HoldChecks,
     private readonly backends: Backends,
     private readonly backoff: Backoff,
     private readonly lifetime: Lifetime,
@@ -46,6 +51,7 @@ export class Supervisor {
     const reconcile = (): Promise<number> => reconciler.run([...this.live.values()]);
     this.#tasks = {
       recover: new PeriodicTask(lifetime, 'Cannot clean up', () => recovery.run().then(() => RECOVER_MS)),
+      holds: new PeriodicTask(lifetime, 'Cannot ask about held jobs', () => holdChecks.run([...this.#passing])),
       feed: new PeriodicTask(lifetime, 'Cannot submit', () => this.#feed()),
       enforce: new PeriodicTask(lifetime, CANNOT_ENFORCE, () => this.#enforce()),
       reconcile: new PeriodicTask(lifetime, 'Cannot compare the logs with the queue', reconcile, reconciler.intervalMs),
@@ -61,8 +67,10 @@ export class Supervisor {
     if (attempt.job?.backend === 'local') this.#localHosts.add(attempt.job.place);
     if (attempt.job || unit.batch.instance.calls.isActive(attempt.call)) this.#unsubmitted.delete(unit);
     else this.#unsubmitted.add(unit);
-    if (attempt.cancel || attempt.suspend) this.#asked.add(unit);
+    if (attempt.cancel || attempt.suspend || hasOutgrownItsStep(unit.history, attempt, unit.log)) this.#asked.add(unit);
     else this.#asked.delete(unit);
+    if (mayPass(attempt, unit.log)) this.#passing.add(unit);
+    else this.#passing.delete(unit);
   }
 
   forget(id: string): void {
@@ -71,6 +79,7 @@ export class Supervisor {
     this.live.delete(id);
     this.#unsubmitted.delete(unit);
     this.#asked.delete(unit);
+    this.#passing.delete(unit);
     if (this.#refillMs !== undefined) this.#tasks.feed.dueWithin(this.#refillMs);
   }
 
@@ -86,11 +95,12 @@ export class Supervisor {
   /** Starts whatever is due, and resolves when that is done. It never rejects. */
   async tend(): Promise<void> {
     if (this.lifetime.closing.aborted) return;
-    const { recover, feed, enforce, reconcile } = this.#tasks;
+    const { recover, feed, enforce, reconcile, holds } = this.#tasks;
     const work = [
       recover.runIfDue(),
       this.#unsubmitted.size > 0 && feed.runIfDue(),
       this.#asked.size > 0 && enforce.runIfDue(),
+      this.#passing.size > 0 && holds.runIfDue(),
       this.live.size > this.#unsubmitted.size && reconcile.runIfDue(),
     ];
     for (const host of this.#localHosts) {
