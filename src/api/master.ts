@@ -9,6 +9,7 @@ import type { UnitEvent } from '../engine/events/events.js';
 import { callHandler, checkHandlers, type HandlersFor } from '../engine/events/handlers.js';
 import type { WatchOptions } from '../engine/monitor/watch.js';
 import { requestForSpec } from '../engine/submit/job-request.js';
+import type { SupervisorStatus } from '../engine/supervisor/handover.js';
 import { asStorageError, DcapiError } from '../errors.js';
 import { type Counts, type Summary, summaryOf } from '../model/counts.js';
 import { checkFilter, checkOptions, type Filter } from '../model/filter.js';
@@ -31,7 +32,12 @@ export interface ProcessOptions extends Waiting {
   concurrency?: number | undefined;
 }
 
-export interface SweepOptions extends Waiting {
+export interface NotifyOptions extends Waiting {
+  /** A shell command that runs once for each tag, when its units have ended or need a person. Default: `Notify`. */
+  notify?: string | undefined;
+}
+
+export interface SweepOptions extends NotifyOptions {
   /** Runs every row again, whatever results it has. */
   rerun?: boolean | undefined;
 }
@@ -85,8 +91,8 @@ export class Master implements AsyncDisposable {
   }
 
   /** Creates units and starts those that are ready. An array is checked whole before anything is created. */
-  async submit(specs: Specs, options: Waiting = {}): Promise<WorkUnit[]> {
-    checkOptions('option', options, ['signal']);
+  async submit(specs: Specs, options: NotifyOptions = {}): Promise<WorkUnit[]> {
+    checkOptions('option', options, ['signal', 'notify']);
     return (await this.#submit(specs, options)).units;
   }
 
@@ -95,7 +101,7 @@ export class Master implements AsyncDisposable {
    * files have changed gets a new unit, which supersedes the old one.
    */
   async sweep(specs: Specs, options: SweepOptions = {}): Promise<Sweep> {
-    checkOptions('option', options, ['signal', 'rerun']);
+    checkOptions('option', options, ['signal', 'rerun', 'notify']);
     const { units, started, changed } = await this.#submit(specs, { ...options, automaticKeys: true });
     return { units, reused: new Set(units.map(({ id }) => id)).size - started, started, changed };
   }
@@ -208,7 +214,18 @@ export class Master implements AsyncDisposable {
     return this.#run(({ backends }) => backends.setup(client, signal));
   }
 
-  /** Ends this master's waits with a `CLOSED` error, and lets go of the instance. Jobs run on. */
+  /** Does a supervisor's work in this process, until nothing needs one. It consumes no events. */
+  async supervise(options: Waiting = {}): Promise<void> {
+    checkOptions('option', options, ['signal']);
+    return this.#run((engine) => engine.supervise(options));
+  }
+
+  /** Tells whether a supervisor is running, and whether one is needed. */
+  supervisor({ signal }: Waiting = {}): Promise<SupervisorStatus> {
+    return this.#run(({ handover }) => handover.status(signal));
+  }
+
+  /** Ends this master's waits with a `CLOSED` error. Jobs run on, under a supervisor if they may need one. */
   close(): Promise<void> {
     this.#closed ??= this.#engine.close();
     return this.#closed;
@@ -218,17 +235,25 @@ export class Master implements AsyncDisposable {
     return this.close();
   }
 
-  #submit(specs: Specs, options: Omit<SubmitOptions, 'onUnit'>): Promise<Submitted & { units: WorkUnit[] }> {
+  #submit(
+    specs: Specs,
+    { notify = this.config.setting('Notify'), ...options }: Omit<SubmitOptions, 'onUnit'> & NotifyOptions,
+  ): Promise<Submitted & { units: WorkUnit[] }> {
     return this.#run(async (engine) => {
+      if (notify !== undefined && (typeof notify !== 'string' || notify.includes('\0')))
+        throw new DcapiError('BAD_ARGUMENT', `notify must be a shell command, not ${JSON.stringify(notify)}.`);
       const units: WorkUnit[] = [];
+      const onUnit = (unit: UnitRecord): void => {
+        units.push(this.#own(unit));
+        engine.handover.note(unit.batch.number);
+      };
       engine.scope.submits += 1;
       try {
-        return {
-          units,
-          ...(await engine.specs.submit(specs, { ...options, onUnit: (unit) => units.push(this.#own(unit)) })),
-        };
+        return { units, ...(await engine.specs.submit(specs, { ...options, onUnit })) };
       } finally {
         engine.scope.submits -= 1;
+        engine.handover.afterSubmit();
+        if (notify) engine.notifier.request(notify, new Set(units.map(({ tag }) => tag ?? null)));
       }
     });
   }

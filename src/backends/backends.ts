@@ -28,6 +28,8 @@ export interface Setup {
 export class Backends {
   readonly condor: CondorBackend;
   readonly local: LocalBackend;
+  /** Whether a unit's next job goes where its last one went, whatever `Backend` says. */
+  keepsUnitsInPlace = false;
   readonly #localByHost = new Map<string, LocalBackend>();
   /** Earlier names of the schedd that this process talks to. */
   readonly #aliases = new Map<string, Promise<boolean>>();
@@ -67,6 +69,7 @@ export class Backends {
   /** As `choose`, but the instance's first choice is kept, so that a short PATH cannot change it later. */
   chooseForSubmit(previous?: BackendName): Backend {
     this.instance.make();
+    if (previous && this.keepsUnitsInPlace) return this[previous];
     // A trial run with `--backend local` must not keep later work off the pool.
     if (this.config.setting('Backend') === 'local') return this.local;
     this.#remembered ??= this.instance.remember('backend', this.choose(previous).backend.name) as BackendName;

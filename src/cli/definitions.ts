@@ -14,6 +14,7 @@ export interface CommandDefinition {
 }
 
 const COLLECT = ['--collect <dir>', 'copy the outputs of successful units to this folder'] as const;
+const NOTIFY = ['--notify <command>', 'run this when the tag has ended or needs you'] as const;
 const WAIT = ['--wait', 'wait for the units, as `dcapi wait` does'] as const;
 
 function oneUnit(command: Command): Command {
@@ -40,13 +41,16 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
     run: {
       summary: 'submit units and wait for them',
       example: '--each rows.csv --in {file} --out out.txt -- ./count {file}',
-      options: (command) => specOptions(command).option(...COLLECT),
+      options: (command) =>
+        specOptions(command)
+          .option(...NOTIFY)
+          .option(...COLLECT),
       load: async () => (await import('./commands/run.js')).run,
     },
     submit: {
       summary: 'submit units and print their names',
       example: '--tag night --memory 2GB -- ./simulate 42',
-      options: specOptions,
+      options: (command) => specOptions(command).option(...NOTIFY),
       load: async () => (await import('./commands/submit.js')).submit,
     },
     wait: {
@@ -54,6 +58,12 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       example: '--tag night --collect results',
       options: (command) => selectors(command).option(...COLLECT),
       load: async () => (await import('./commands/wait.js')).wait,
+    },
+    supervise: {
+      summary: 'start retries and notify, until nothing needs it',
+      example: '--timeout 8h',
+      options: (command) => command,
+      load: async () => (await import('./commands/supervise.js')).supervise,
     },
   },
   'Inspecting:': {

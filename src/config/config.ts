@@ -26,6 +26,7 @@ export class Config {
   readonly dir: string;
   /** Warnings about keys that look misspelled or have no effect in their group. */
   readonly warnings: string[] = [];
+  readonly #overridden: string[];
   readonly #groups = new Map<string, Map<string, Entry>>();
 
   constructor({ config, ...overrides }: ConfigOptions = {}) {
@@ -36,6 +37,7 @@ export class Config {
       checkLiteral(setting);
       this.#add(setting, this.dir);
     }
+    this.#overridden = Object.entries(overrides).flatMap(([key, value]) => (value === undefined ? [] : [key]));
     for (const [key, value] of Object.entries(overrides)) {
       if (!ourKey(key)) {
         const options = Object.keys(KEYS).map((name) => name.replace(/^./, (first) => first.toLowerCase()));
@@ -43,6 +45,12 @@ export class Config {
       }
       if (value !== undefined) this.#add({ group: MASTER, key, value: String(value), source: 'Master.open' }, '.');
     }
+  }
+
+  /** The options that give this config again in a process with another current directory. */
+  asOptions(): ConfigOptions {
+    const overrides = this.#overridden.map((key) => [key, this.#find(key, undefined)?.parsed]);
+    return { config: this.file, ...Object.fromEntries(overrides) };
   }
 
   /** Returns a key's text from the client's group, or from [Master] if that group does not set it. */

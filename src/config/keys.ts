@@ -58,6 +58,8 @@ export const KEYS = {
   ReconcileInterval: key('master', duration(0.001), 15),
   MaxQueued: key('master', count(1), 50_000),
   LocalSlots: key('master', count(1)),
+  Supervisor: key('master', flag, true),
+  Notify: key('master', text),
   LogLevel: key('client', level),
   LogFile: key('client', text),
   Executable: key('client', text),

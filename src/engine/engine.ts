@@ -27,6 +27,7 @@ import { JournalWriter } from './journal-writer.js';
 import { Lifetime } from './lifetime.js';
 import { Monitor } from './monitor/monitor.js';
 import { Watcher } from './monitor/watch.js';
+import { Notifier } from './notify/notifier.js';
 import { Queries } from './queries.js';
 import { StatusSync } from './status-sync.js';
 import { OldJobs } from './submit/old-jobs.js';
@@ -34,8 +35,10 @@ import { Preparer } from './submit/preparer.js';
 import { QueueLimit } from './submit/queue-limit.js';
 import { SubmitBatch } from './submit/submit-batch.js';
 import { Submitter } from './submit/submitter.js';
+import { Handover } from './supervisor/handover.js';
 import { Reconciler } from './supervisor/reconcile.js';
 import { Recovery } from './supervisor/recovery.js';
+import { type ServiceOptions, SupervisorService } from './supervisor/service.js';
 import { Strays } from './supervisor/strays.js';
 import { Supervisor } from './supervisor/supervisor.js';
 import { UnitFiles } from './unit-files.js';
@@ -59,6 +62,9 @@ export interface Engine {
   poller: Poller;
   scope: Scope;
   housekeeping: Housekeeping;
+  notifier: Notifier;
+  handover: Handover;
+  supervise(options: ServiceOptions): Promise<void>;
   deliver(recipient: Recipient): Promise<void>;
   close(): Promise<void>;
 }
@@ -111,7 +117,12 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const newSupervisor = (): Supervisor =>
     new Supervisor(submitter, actions, recovery, reconciler, backends, backoff, lifetime);
   const monitor = new Monitor(catalog, sync, hints, newSupervisor(), lifetime);
-  writer.onChange = (batch) => monitor.noteBatch(batch);
+  const notifier = new Notifier(instance, queries, lifetime);
+  const handover = new Handover(catalog, config, backends, notifier, lifetime);
+  writer.onChange = (batch) => {
+    monitor.noteBatch(batch);
+    handover.note(batch);
+  };
   reconciler.onChange = (id) => monitor.lookSoon(id);
 
   const commands = new Commands(sync, writer, files, submitter, actions, backends, monitor);
@@ -136,6 +147,9 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     scope,
     housekeeping,
     importer,
+    notifier,
+    handover,
+    supervise: (options) => new SupervisorService(catalog, monitor, notifier, lifetime).run(options),
     specs: new SpecSubmitter(intake, keys, creator, writer, sync, submitter, commands, lifetime.closing),
     destroyer: new Destroyer(config, sync, writer, commands, backends, oldJobs, directories, housekeeping),
     watcher: new Watcher(catalog, sync, events, monitor),
@@ -143,6 +157,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     deliver: (recipient) => new Delivery(catalog, sync, events, monitor, scope, lifetime, recipient).run(),
     async close() {
       await lifetime.close();
+      await handover.beforeClose();
       await housekeeping.beforeClose().catch((error: unknown) => log('info', `Cannot tidy the instance: ${error}`));
       instance.owners.leave();
     },

@@ -14,6 +14,8 @@ type InstanceEntry =
   | 'trash'
   | 'local'
   | 'scripts'
+  | 'notify'
+  | 'supervisor.log'
   | 'leases';
 
 export class InstancePaths {
@@ -41,6 +43,10 @@ export class InstancePaths {
 
   lease(name: string): string {
     return `${this.dir}/leases/${name}`;
+  }
+
+  get supervisorLease(): string {
+    return this.lease('supervisor');
   }
 
   shard(id: string): string {

@@ -36,7 +36,7 @@ export class Project {
     fs.mkdirSync(path.dirname(this.files.directory), { recursive: true });
     fs.writeFileSync(
       this.config,
-      `[Master]\nBackend = ${backend}\nLocalSlots = 3\nSubmitRetrySleepTime = 0.2\nReconcileInterval = 2\n`,
+      `[Master]\nBackend = ${backend}\nLocalSlots = 3\nSubmitRetrySleepTime = 0.2\nReconcileInterval = 2\nSupervisor = no\n`,
     );
     for (const [sweep, rows] of Object.entries(SWEEPS))
       fs.writeFileSync(`${this.dir}/${sweep}.csv`, `n\n${rows.join('\n')}\n`);

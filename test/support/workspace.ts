@@ -52,7 +52,7 @@ export class Workspace {
   }
 
   configure(more = '') {
-    const base = `[Master]\nBackend = ${backend}\nInstanceUUID = test\nLocalSlots = 4\nSubmitRetrySleepTime = 0.2\nReconcileInterval = 2\n`;
+    const base = `[Master]\nBackend = ${backend}\nInstanceUUID = test\nLocalSlots = 4\nSubmitRetrySleepTime = 0.2\nReconcileInterval = 2\nSupervisor = no\n`;
     this.config = this.write('dcapi.conf', `${base}${more}\n`);
   }
 

@@ -38,6 +38,7 @@ import { failureOf } from './failures.js';
 import { escapeDollars } from './quote.js';
 import { Site, type TransferChoice } from './site.js';
 import { batchFile, groupOf, submitFile } from './submit-file.js';
+import { SupervisorJob } from './supervisor-job.js';
 import { JOB_ID_MACRO, readTemplate, type Template } from './template.js';
 import { Tools } from './tools.js';
 import { writeTransferFiles } from './transfer.js';
@@ -56,6 +57,7 @@ const LIVE = 'JobStatus != 3 && JobStatus != 4';
 
 export class CondorBackend implements Backend<CondorJob> {
   readonly name = 'condor';
+  readonly supervisorJob: SupervisorJob;
   readonly #tools: Tools;
   readonly #site: Site;
   readonly #templates = new Map<string, Template>();
@@ -67,6 +69,7 @@ export class CondorBackend implements Backend<CondorJob> {
     private readonly hints: Hints,
   ) {
     this.#tools = new Tools(config.setting('SchedulerTimeout'));
+    this.supervisorJob = new SupervisorJob(this.#tools, () => this.#tag());
     this.#site = new Site(this.#tools);
     this.#scripts = { launcher: new Script(instance, 'launcher'), relay: new Script(instance, 'relay') };
   }

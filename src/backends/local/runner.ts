@@ -10,6 +10,7 @@ import { shareVariables } from './devices.js';
 import { type Ending, Execution, endOrphans } from './execution.js';
 import { CpuMeter } from './meter.js';
 import { type EventDetails, type LocalJob, LocalQueue } from './queue.js';
+import { SupervisorKeeper } from './supervisor-keeper.js';
 
 const POLL_MS = 25;
 const IDLE_MS = 750;
@@ -25,6 +26,7 @@ interface Waiting {
 export class Runner {
   readonly #owners: Owners;
   readonly #queue: LocalQueue;
+  readonly #keeper: SupervisorKeeper;
   readonly #bell = new Bell();
   readonly #meter = new CpuMeter();
   readonly #running = new Map<string, { execution: Execution; cpus: number; gpus: string[] }>();
@@ -36,6 +38,7 @@ export class Runner {
     private readonly slots: number,
   ) {
     this.#owners = instance.owners;
+    this.#keeper = new SupervisorKeeper(instance);
     this.#queue = new LocalQueue(instance, os.hostname());
   }
 
@@ -81,7 +84,7 @@ export class Runner {
         this.#scan();
       }
       this.#fillSlots();
-      if (this.#running.size > 0) busy = now();
+      if (this.#keeper.tend() || this.#running.size > 0) busy = now();
     }
   }
 

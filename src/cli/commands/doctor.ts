@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { hasCode } from '../../errors.js';
 import { DcapiError, type Master, type Setup } from '../../index.js';
 import { loadFsExtra } from '../../support/lazy.js';
+import { describeSupervisor } from '../output/supervisor.js';
 import { plural } from '../output/text.js';
 import { reportProgress } from '../progress.js';
 import type { Session } from '../session.js';
@@ -49,6 +50,9 @@ export async function doctor(session: Session, _: string[], { client }: { client
   );
   if (setup.fileTransfer)
     report('File transfer', 'ok', `${setup.fileTransfer.transfer ? 'On' : 'Off'}, because ${setup.fileTransfer.why}.`);
+  const supervisor = await master.supervisor({ signal });
+  const isLacking = supervisor.state === 'missing' || supervisor.state === 'off';
+  report('Supervisor', isLacking ? 'warning' : 'ok', describeSupervisor(supervisor));
 
   const { host, answered } = await step('Probe', () => probe(session, setup));
   report('Probe', 'ok', `A unit ran on ${host}, and its output came back.`);
@@ -70,6 +74,7 @@ async function probe(
     backend,
     fileTransfer: fileTransfer?.transfer,
     submitRetry: 1,
+    supervisor: false,
     ...boxes,
     onLog: undefined,
   });

@@ -4,6 +4,7 @@ import { groupBy } from '../../support/collections.js';
 import { throwIfAborted } from '../../support/time.js';
 import { type Campaign, describeCampaign } from '../campaigns/campaign.js';
 import { sampleByTag } from '../campaigns/sample.js';
+import { describeSupervisor } from '../output/supervisor.js';
 import { duration, safeLine, sentence, summaryOf } from '../output/text.js';
 import { filterOf, namesUnits, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
@@ -20,12 +21,15 @@ export async function status(session: Session, names: string[], options: Selecto
     ? ofStatuses((await select(session, names, options)).map(({ status }) => status))
     : await ofFilter(master, filterOf({ ...options, currentOnly: true }));
   if (tags.length === 0) return out.say(`No units to show in ${master.dir}.`);
+  const supervisor = await master.supervisor({ signal: session.signal });
   for (const [counts, sample] of tags) {
     throwIfAborted(session.signal);
     const campaign = await describeCampaign(master, counts, sample);
-    if (out.json) out.object(campaign);
+    if (out.json) out.object({ ...campaign, supervisor: supervisor.state });
     else out.tell([headline(campaign), ...causesLine(campaign)].join('\n'));
   }
+  const isBusy = tags.some(([{ running }]) => running > 0);
+  if (!out.json && (isBusy || supervisor.state !== 'unneeded')) out.tell(describeSupervisor(supervisor));
 }
 
 function ofStatuses(statuses: Status[]): Sampled[] {

@@ -6,7 +6,7 @@ import type { Session } from '../session.js';
 import { isSweep, type SpecOptions } from '../spec/options.js';
 import { readSpecs } from '../specs.js';
 
-export type SubmitOptions = SpecOptions & { dryRun?: boolean; rerun?: boolean };
+export type SubmitOptions = SpecOptions & { dryRun?: boolean; rerun?: boolean; notify?: string };
 
 export async function submit(session: Session, command: string[], options: SubmitOptions): Promise<void> {
   const started = await start(session, command, options);
@@ -25,6 +25,7 @@ export async function start(
   options: SubmitOptions,
 ): Promise<{ units: WorkUnit[]; keyed: boolean } | undefined> {
   const { out, signal } = session;
+  const { rerun, notify } = options;
   const master = await session.master();
   const specs = await readSpecs(command, options, { signal, warn: (text) => out.warn(text) });
   if (options.dryRun) {
@@ -34,15 +35,15 @@ export async function start(
     }
     return void out.say(`Dry run: ${plural(specs.list.length, 'unit')} checked, none created.`);
   }
-  if (options.rerun && !specs.keyed && specs.list.some((spec) => spec?.key))
+  if (rerun && !specs.keyed && specs.list.some((spec) => spec?.key))
     badUsage('With --rerun, either every spec has a key or none has.');
   try {
     if (!specs.keyed) {
-      const units = await specs.blame(master.submit(specs.list, { signal }));
+      const units = await specs.blame(master.submit(specs.list, { signal, notify }));
       if (units.length > 1) out.say(`Submitted ${plural(units.length, 'unit')}.`);
       return { units, keyed: false };
     }
-    const sweep = await specs.blame(master.sweep(specs.list, { signal, rerun: options.rerun }));
+    const sweep = await specs.blame(master.sweep(specs.list, { signal, rerun, notify }));
     const units = [...new Map(sweep.units.map((unit) => [unit.id, unit])).values()];
     if (isSweep(options) || units.length > 1) out.say(describeSweep(sweep));
     else if (sweep.reused > 0) out.say('Reusing the unit that has this key. To run it again, add --rerun.');
