@@ -75,7 +75,7 @@ export class Session {
 
   #listen(): void {
     const { timeout } = this.options;
-    for (const name of ['SIGINT', 'SIGTERM'])
+    for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'])
       process.once(name, () => this.#abort({ code: 'INTERRUPTED', message: 'Interrupted.' }));
     if (timeout === undefined) return;
     const ms = seconds('timeout', timeout) * 1000;

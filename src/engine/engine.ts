@@ -149,7 +149,13 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     importer,
     notifier,
     handover,
-    supervise: (options) => new SupervisorService(catalog, monitor, notifier, lifetime).run(options),
+    supervise(options) {
+      const service = new SupervisorService(catalog, monitor, notifier, lifetime);
+      const running = service.run(options).finally(() => handover.noteAll());
+      // Closing must not look for a supervisor until this one has given up its lease.
+      void lifetime.finishBeforeClose(running);
+      return running;
+    },
     specs: new SpecSubmitter(intake, keys, creator, writer, sync, submitter, commands, lifetime.closing),
     destroyer: new Destroyer(config, sync, writer, commands, backends, oldJobs, directories, housekeeping),
     watcher: new Watcher(catalog, sync, events, monitor),

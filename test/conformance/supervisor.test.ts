@@ -96,6 +96,17 @@ describe.skipIf(transfer).concurrent('the supervisor', () => {
     ]);
   });
 
+  test('takes over from one in the foreground whose terminal hangs up', async ({ ws, master }) => {
+    await ws.dcapi(['submit', '--retries', '1', '--', 'sh', '-c', `${ws.atGate}; ${failsUntil(ws, 2)}`]);
+    ws.configure('Supervisor = yes');
+    const foreground = ws.dcapi(['supervise']);
+    expect(await supervisorPid(master)).toBe(foreground.pid);
+    foreground.kill('SIGHUP');
+    await foreground;
+    ws.openGate();
+    await poll(() => runs(ws)).toBe(2);
+  });
+
   test('tells of a held unit', async ({ ws, master }) => {
     const [unit] = await master.submit([sh(ws.atGate, { tag: 'stuck' })], { notify: notify(ws) });
     await unit.hold();

@@ -1,4 +1,4 @@
-// One of the soak's four loops: loops.mjs NAME SEED. Each prints a line before it does something worth interrupting.
+// One of the soak's five loops: loops.mjs NAME SEED. Each prints a line before it does something worth interrupting.
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { random } from './random.mjs';
@@ -67,6 +67,12 @@ const loops = {
       };
     const handlers = Object.fromEntries(['message', 'result', 'aborted', 'held'].map((type) => [type, handler(type)]));
     await master.process(handlers, { signal: AbortSignal.timeout(5000) }).catch(excuse('ABORTED'));
+    await sleep(100);
+  },
+
+  async supervise() {
+    console.log('supervising');
+    await master.supervise({ signal: AbortSignal.timeout(1000 + Math.floor(next() * 4000)) }).catch(excuse('ABORTED'));
     await sleep(100);
   },
 

@@ -1,4 +1,4 @@
-// Four loops work on one directory, each in a process of its own, while this one kills them, and the scheduler too.
+// Five loops work on one directory, each in a process of its own, while this one kills them, and the scheduler too.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -13,7 +13,7 @@ import { audit } from './audit.mjs';
 import { random } from './random.mjs';
 
 const root = path.resolve(import.meta.dirname, '../..');
-const LOOPS = ['submit', 'poll', 'consume', 'meddle'];
+const LOOPS = ['submit', 'poll', 'consume', 'meddle', 'supervise'];
 const VICTIMS = [...LOOPS, 'submit', 'consume'];
 
 /** Faults to put into a copy of the build, to show that the soak notices them. */
@@ -70,6 +70,7 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
     LocalSlots: 8,
     SubmitRetrySleepTime: 0.3,
     ReconcileInterval: 3,
+    Supervisor: 'no',
   };
   fs.writeFileSync(
     config,

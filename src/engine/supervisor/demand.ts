@@ -17,8 +17,8 @@ export function firstInNeed(catalog: Catalog, { batches, midSubmit }: DemandOpti
   const isActive = (call: string): boolean =>
     active.get(call) ?? active.set(call, calls.isActive(call)).get(call) === true;
   const isInNeed = (unit: UnitRecord): boolean => {
-    if (unit.damage || !unit.attempt) return false;
-    const { call } = unit.attempt;
+    if (unit.damage) return false;
+    const call = unit.attempt?.call;
     const beingSubmitted = call !== undefined && isActive(call);
     const isHalfDone = midSubmit === true && (beingSubmitted || unfinished.has(call ?? ''));
     return (isHalfDone || needsSupervisor(unit.history, beingSubmitted)) && !unit.lostItsDirectory;

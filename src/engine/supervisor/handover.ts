@@ -47,6 +47,11 @@ export class Handover {
     if (this.#isEnabled()) this.#unhook ??= atExit(() => this.#startBeforeExit());
   }
 
+  /** For a master that has been the supervisor, since others have left their units to it. */
+  noteAll(): void {
+    for (let batch = this.catalog.size(); batch > 0; batch -= 1) this.note(batch);
+  }
+
   afterSubmit(): void {
     if (this.#timer || !this.#isEnabled()) return;
     this.#timer = setTimeout(() => {

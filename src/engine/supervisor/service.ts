@@ -35,13 +35,14 @@ export class SupervisorService {
   /** Resolves when nothing is left to do, or the instance's directory is gone. */
   async run({ signal, unlessRunning }: ServiceOptions): Promise<void> {
     const { instance } = this.catalog;
-    const inodeNow = (): bigint | undefined => exactStat(instance.paths.file('format'))?.ino;
-    const inode = inodeNow();
-    if (inode === undefined) return;
+    // This file is written once, so its time tells the instance from a new one at the same path.
+    const createdAt = (): bigint | undefined => exactStat(instance.paths.file('format'))?.mtimeNs;
+    const created = createdAt();
+    if (created === undefined) return;
     instance.make();
     const following = this.#follow();
     try {
-      for (; inodeNow() === inode; await sleep(CHECK_MS, signal)) {
+      for (; createdAt() === created; await sleep(CHECK_MS, signal)) {
         throwIfAborted(this.lifetime.closing);
         try {
           if (!this.#takeLease() && unlessRunning && this.#anotherRunsHere()) return;
