@@ -28,8 +28,7 @@ export async function status(session: Session, names: string[], options: Selecto
     if (out.json) out.object({ ...campaign, supervisor: supervisor.state });
     else out.tell([headline(campaign), ...causesLine(campaign)].join('\n'));
   }
-  const isBusy = tags.some(([{ running }]) => running > 0);
-  if (!out.json && (isBusy || supervisor.state !== 'unneeded')) out.tell(describeSupervisor(supervisor));
+  if (!out.json && supervisor.state !== 'unneeded') out.tell(describeSupervisor(supervisor));
 }
 
 function ofStatuses(statuses: Status[]): Sampled[] {
