@@ -3,6 +3,7 @@ export {
   type Mapped,
   Master,
   type MasterOptions,
+  type NotifyOptions,
   type ProcessOptions,
   type Sweep,
   type SweepOptions,
@@ -15,6 +16,7 @@ export type { Config } from './config/config.js';
 export type { UnitEvent } from './engine/events/events.js';
 export type { EventInfo, MessageInfo } from './engine/events/handlers.js';
 export type { WatchOptions } from './engine/monitor/watch.js';
+export type { SupervisorStatus } from './engine/supervisor/handover.js';
 export { DcapiError, type ErrorCode } from './errors.js';
 export { type Counts, countStatuses, type Summary } from './model/counts.js';
 export { checkFilter, type Filter, matches } from './model/filter.js';

@@ -178,7 +178,7 @@ function waitingReason(attempt: Attempt, { callActive, history, log }: Facts): s
   if (hasOutgrownItsStep(history, attempt, log)) return 'It has outgrown its limit, and is moving to the next step';
   if (log.disconnected && queueState(attempt, log).executing) return DISCONNECTED;
   if (attempt.job || callActive) return null;
-  const who = 'the next command or master that waits will submit it';
+  const who = 'the supervisor, or a command or master that waits, will submit it';
   if (attempt.call) return `Its submit was cut short; ${who}`;
   if (attempt.cause !== 'retries') return `It waits its turn, because the queue holds MaxQueued jobs; ${who}`;
   return `Attempt ${attempt.number - 1} failed (${reasonOf(history.attempts.at(-2)?.verdict)}); ${who} again`;
