@@ -12,14 +12,17 @@ const expectAll = (found) => {
 };
 function countHandles() {
   const fds = fs.readdirSync('/proc/self/fdinfo');
+  // The listing's own descriptor is closed by now.
   const info = (fd) =>
-    fs.existsSync(`/proc/self/fdinfo/${fd}`)
-      ? fs.promises.readFile(`/proc/self/fdinfo/${fd}`, 'utf8').catch(() => '')
-      : '';
+    fs.existsSync(`/proc/self/fdinfo/${fd}`) ? fs.readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8') : '';
   files = Math.max(files, fds.length);
-  return Promise.all(fds.map(info)).then((texts) => {
-    watches = Math.max(watches, texts.join().match(/^inotify/gm)?.length ?? 0);
-  });
+  watches = Math.max(
+    watches,
+    fds
+      .map(info)
+      .join()
+      .match(/^inotify/gm)?.length ?? 0,
+  );
 }
 
 const steps = {
@@ -36,7 +39,7 @@ const timer = setInterval(countHandles, 250);
 const took = await seconds(async () => {
   master = await open();
   await steps[step]();
-  await countHandles();
+  countHandles();
   await master.close();
 });
 clearInterval(timer);
