@@ -5,7 +5,7 @@ import { root, test } from '../support/workspace.ts';
 
 test('the linter rejects an upward import, and accepts a downward one', async ({ ws }) => {
   fs.copyFileSync(`${root}/biome.json`, `${ws.dir}/biome.json`);
-  ws.write('.gitignore', '');
+  ws.write('.gitignore', 'dist\n');
   ws.write('src/model/up.ts', "export { buildEngine } from '../engine/engine.js';\n");
   ws.write('src/catalog/sideways.ts', "export { Backends } from '../backends/backends.js';\n");
   ws.write('src/engine/down.ts', "export { statusOf } from '../model/status.js';\n");
