@@ -31,6 +31,9 @@ export interface Details {
   /** The project's directory. */
   project: string | null;
   checkpoint: NonNullable<StoredSpec['checkpoint']> | null;
+  /** The tags that it runs after. */
+  after: string[];
+  gather: string | null;
   resources: StoredResources;
   retries: number;
   timeLimit: number | null;
@@ -71,6 +74,8 @@ export function detailsOf(record: UnitRecord): Details {
     outputs: spec.outputs,
     project: spec.project ? record.batch.instance.paths.source(spec.project.source) : null,
     checkpoint: spec.checkpoint ?? null,
+    after: spec.after ?? [],
+    gather: spec.gather ?? null,
     resources,
     retries,
     timeLimit,

@@ -7,6 +7,7 @@ import { applyEvent, emptyJobLog, type JobLog } from '../model/job-log.js';
 import { ATTEMPTS } from '../model/names.js';
 import { type Entry, parseEntry, type StoredSpec } from '../model/schema.js';
 import { type Status, statusOf, unknownStatus } from '../model/status.js';
+import type { UpstreamProgress } from '../model/upstream.js';
 import type { Work } from '../model/work.js';
 import { refusals } from '../storage/inbox.js';
 import { UnitPaths } from '../storage/paths.js';
@@ -130,7 +131,7 @@ export class UnitRecord implements Work {
   }
 
   /** As of the last `refresh` and `readLog`. */
-  status(): Status {
+  status(upstream?: UpstreamProgress): Status {
     const { name, dir, cursor, paths, spec, history, log, attempt } = this;
     const started = history.attempts.length > 1 || log.usage.starts > 0 || history.attempts[0]?.verdict;
     return reading(this, () =>
@@ -141,6 +142,7 @@ export class UnitRecord implements Work {
         spec,
         history,
         log,
+        upstream,
         callActive: !attempt?.job && this.batch.instance.calls.isActive(attempt?.call),
         progress: started ? readProgress(paths.named('SystemMessageBox')) : null,
         warnings: started ? refusals(paths) : [],

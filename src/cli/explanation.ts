@@ -6,6 +6,9 @@ import { nearPath, sentence } from './output/text.js';
 /** Takes the words that select the units on a command line. */
 type Advice = (units: string) => string;
 
+const UNBLOCK =
+  'Run `dcapi why ID` on those units. It goes on by itself once they succeed, for example after `dcapi retry`. If one was destroyed or superseded, submit this unit again.';
+
 export interface Explanation {
   text: string;
   advice?: Advice | undefined;
@@ -42,6 +45,8 @@ export function explain(status: Status): Explanation {
   switch (status.phase ?? state) {
     case 'ready':
       return because('Created, but not submitted.', runTo('retry', 'start it'));
+    case 'waiting':
+      return because(reason ?? '', status.blocked ? () => UNBLOCK : runTo('wait', 'start it as soon as it can run'));
     case 'submitting':
       return reason
         ? because(reason, runTo('wait', 'submit it'))

@@ -22,6 +22,10 @@ export async function reportProgress(
     const said = new Set<string>();
     for await (const status of master.watch({ units, signal })) {
       statuses.set(status.id, status);
+      if (status.phase === 'waiting' && !status.blocked && status.reason && !said.has(status.phase)) {
+        said.add(status.phase);
+        if (!out.json) out.say(`${shortId(status)}: ${sentence(status.reason)}`);
+      }
       // An executing unit has a reason only if something is in its way.
       if (status.phase !== 'executing' || !status.reason || said.has(status.reason)) continue;
       said.add(status.reason);
@@ -61,11 +65,23 @@ async function showCounts(
   }
 }
 
-function countsLine({ ok, total, failed, executing, suspending, queued, submitting, held, suspended }: Counts): string {
+function countsLine({
+  ok,
+  total,
+  failed,
+  executing,
+  suspending,
+  queued,
+  submitting,
+  waiting,
+  held,
+  suspended,
+}: Counts): string {
   const parts = Object.entries({
     failed,
     executing: executing + suspending,
     queued: queued + submitting,
+    waiting,
     held,
     suspended,
   });

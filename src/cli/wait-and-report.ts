@@ -60,7 +60,7 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   if (unsuccessful.length > 0)
     out.say(`Run \`${`dcapi why ${shortSelector(unsuccessful) ?? ''}`.trim()}\` to see the causes and what to do.`);
   for (const status of unsuccessful)
-    session.exit(hasFailed(status) || status.state === 'unknown' ? Exit.failed : Exit.stopped);
+    session.exit(hasFailed(status) || status.blocked || status.state === 'unknown' ? Exit.failed : Exit.stopped);
   // An abort cuts collecting short.
   if (options.collect !== undefined) throwIfAborted(session.signal);
 }

@@ -172,7 +172,7 @@ function fileSteps(
       after.push(call('dc_argument_again', index, name));
     } else if (use === 'program') {
       if (!isSystemPath(name)) check(index, name, file);
-    } else if (snapshot && (use === 'copy' || (use === 'link' && sandbox))) {
+    } else if (snapshot && (use === 'copy' || use === 'gathered' || (use === 'link' && sandbox))) {
       for (const place of places) layOut(place, snapshot, lastUse.get(snapshot) === index && place === places.at(-1));
     } else if (use === 'link' && sandbox) {
       before.push(call('dc_arrived', name, linkName(index)));
@@ -196,7 +196,9 @@ function fileSteps(
   }
 
   // Listing the directory costs several processes, so single files that are no outputs are dropped without it.
-  const laidOut = files.flatMap(({ use, name }) => (use === 'copy' || use === 'link' ? placesOf(name) : []));
+  const laidOut = files.flatMap(({ use, name }) =>
+    use === 'copy' || use === 'link' || use === 'gathered' ? placesOf(name) : [],
+  );
   const tops = new Set(outputs.map((name) => name.split('/')[0]));
   const mayBeOutput = (name: string): boolean => outputs.some(isGlob) || tops.has(name.split('/')[0]);
   const needsListing =

@@ -7,6 +7,8 @@ export interface Attempt {
   /** An automatic attempt that does not count against `retries`. */
   free?: boolean;
   startedAt: number;
+  /** It may not get a job before its upstream units are ok. */
+  waiting?: boolean;
   /** The submit call that has taken this attempt on. Without one, the attempt waits its turn. */
   call?: string;
   job?: Job;
@@ -82,7 +84,7 @@ export function applyEntry(history: History, entry: Entry): void {
       if (!entry.raised) history.askedLimits = entry.limits;
       return;
     case 'files':
-      history.files = entry.files;
+      history.files = withFiles(history, entry.files);
       return;
     case 'superseded':
       history.superseded = entry.superseded;
@@ -107,8 +109,20 @@ export function applyEntry(history: History, entry: Entry): void {
   if (attempt?.number === entry.attempt) applyToAttempt(history, attempt, entry);
 }
 
+/** An attempt that has stopped waiting keeps its upstream results, whatever a slower process writes. */
+function withFiles(history: History, files: UnitFile[]): UnitFile[] {
+  const isOfUpstream = ({ use }: UnitFile): boolean => use === 'upstream' || use === 'gathered';
+  const open = openAttempt(history);
+  if (!open || open.waiting) return files;
+  return [...files.filter((file) => !isOfUpstream(file)), ...history.files.filter(isOfUpstream)];
+}
+
 function begin(history: History, cause: Cause, at: number): Attempt {
-  const attempt = { number: history.attempts.length + 1, cause, startedAt: at, observations: 0 };
+  const attempt: Attempt = { number: history.attempts.length + 1, cause, startedAt: at, observations: 0 };
+  // A resume or an automatic retry goes on with the upstream results that the last attempt had, if it had any.
+  const isNewStart = cause === 'submit' || cause === 'retry';
+  if (isNewStart ? history.files.some(({ use }) => use === 'upstream') : history.attempts.at(-1)?.waiting)
+    attempt.waiting = true;
   history.restarted ||= history.attempts.length > 0;
   history.attempts.push(attempt);
   return attempt;
@@ -124,6 +138,14 @@ function applyToAttempt(history: History, attempt: Attempt, entry: Extract<Entry
   switch (entry.type) {
     case 'submit':
       if (!attempt.job) attempt.call = entry.call;
+      break;
+    case 'proceed':
+      if (!attempt.waiting) break;
+      attempt.waiting = false;
+      history.files = history.files
+        .filter(({ use }) => use !== 'gathered')
+        .map((file) => (file.use === 'upstream' ? { ...file, digest: entry.digest } : file))
+        .concat(entry.gathered ? { use: 'gathered', ...entry.gathered } : []);
       break;
     case 'withdrawn':
       if (!attempt.job) history.attempts.pop();

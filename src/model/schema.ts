@@ -30,7 +30,18 @@ const input = v.object({
 /** A file that the work depends on. */
 const file = v.object({
   /** `program` also covers an interpreter and the script that it is given. It and `argument` are named by their paths. */
-  use: v.picklist(['copy', 'project', 'config', 'link', 'program', 'argument']),
+  use: v.picklist([
+    'copy',
+    'project',
+    'config',
+    'link',
+    'program',
+    'argument',
+    // The snapshot lists the units to wait for, and the digest stands for their results.
+    'upstream',
+    // The copy of those results for `gather`.
+    'gathered',
+  ]),
   name: text,
   /** Of the content. Missing if the file is not checked. */
   digest: optionalText,
@@ -81,6 +92,8 @@ const spec = v.object({
   umask: number,
   project: v.optional(v.object({ source: text, exclude: v.array(text) })),
   checkpoint: v.optional(v.object({ files: v.array(text), exitCode: optionalNumber, signal: optionalText })),
+  after: v.optional(v.array(text)),
+  gather: optionalText,
   files: v.array(file),
   /** The same for all versions of one piece of work. Only units with a key have one. */
   row: optionalText,
@@ -150,6 +163,13 @@ const entry = v.variant('type', [
     ...of,
     cause: v.picklist(['submit', 'resume', 'retry', 'retries']),
     call: optionalText,
+  }),
+  /** The upstream units are ok, and the attempt runs with these results of theirs. */
+  v.object({
+    type: v.literal('proceed'),
+    ...of,
+    digest: text,
+    gathered: v.optional(v.object({ name: text, snapshot: text })),
   }),
   v.object({ type: v.literal('withdrawn'), ...of }),
   v.object({ type: v.literal('queued'), ...of, job }),

@@ -46,6 +46,10 @@ export interface Spec {
   inputs?: Readonly<Record<string, Input>>;
   /** Files, directories or globs. */
   outputs?: readonly string[];
+  /** It starts once all units that have one of these tags now, and are not superseded, are ok. */
+  after?: string | readonly string[];
+  /** A directory in which the job finds the outputs and stdout of those units, in a folder for each. */
+  gather?: string;
   tag?: string;
   /** The same key again gives the same unit. */
   key?: string;
@@ -143,6 +147,8 @@ const spec = v.strictObject({
   stdin: v.optional(input),
   inputs: entriesOf(input),
   outputs: v.optional(v.array(v.string()), []),
+  after: v.optional(v.union([v.string(), v.array(v.string())], 'Expected a tag, or a list of tags')),
+  gather: v.optional(v.string()),
   tag: v.optional(v.string()),
   key: v.optional(v.pipe(v.string(), v.nonEmpty('It must not be empty'))),
   meta: v.optional(v.unknown()),

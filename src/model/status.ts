@@ -4,10 +4,11 @@ import { STDERR, STDOUT } from '../box/names.js';
 import { type Attempt, type History, openAttempt } from './history.js';
 import { addUsage, type JobLog, noUsage } from './job-log.js';
 import type { Hold, StoredSpec, Usage } from './schema.js';
+import { describeWait, type UpstreamProgress } from './upstream.js';
 import { isOk, reasonOf } from './verdict.js';
 
 export const STATES = ['ready', 'running', 'suspended', 'finished', 'aborted', 'unknown'] as const;
-export const PHASES = ['submitting', 'queued', 'executing', 'held', 'suspending'] as const;
+export const PHASES = ['waiting', 'submitting', 'queued', 'executing', 'held', 'suspending'] as const;
 export type State = (typeof STATES)[number];
 export type Phase = (typeof PHASES)[number];
 
@@ -59,6 +60,8 @@ interface StatusFields {
   progress: number | null;
   /** A newer version of this row of a sweep has taken its place. */
   superseded: boolean;
+  /** It is waiting for units that will not succeed unless somebody acts. */
+  blocked: boolean;
   /** As a filter's `cursor`, it selects the units after this one. */
   cursor: string;
   /** What the client wrote into a box that could not be accepted. */
@@ -78,14 +81,16 @@ export interface Facts {
   log: JobLog;
   /** Whether a live process is submitting the open attempt. */
   callActive: boolean;
+  /** Given while the open attempt is waiting. */
+  upstream?: UpstreamProgress | undefined;
   progress: number | null;
   warnings: string[];
   /** Where an attempt's files are now. */
   dirOf(attempt: Attempt): string;
 }
 
-export function isSettled({ state, phase }: Status): boolean {
-  return state !== 'running' || phase === 'held';
+export function isSettled({ state, phase, blocked }: Status): boolean {
+  return state !== 'running' || phase === 'held' || blocked;
 }
 
 export function hasFailed({ state, result }: Status): boolean {
@@ -115,6 +120,7 @@ export function statusOf(facts: Facts): Status {
     reason: hold?.reason ?? (open ? waitingReason(open, facts) : reasonOf(last?.verdict)),
     result: last ? resultOf(last, facts) : null,
     superseded: history.superseded,
+    blocked: facts.upstream?.blocked ?? false,
     warnings: facts.warnings,
     createdAt: new Date(spec.createdAt).toISOString(),
     updatedAt: new Date(history.updatedAt).toISOString(),
@@ -133,7 +139,17 @@ export function unknownStatus(
 ): Status {
   const nothing = { phase: null, jobId: null, attempt: 0, progress: null, hold: null, result: null, superseded: false };
   const times = { createdAt: null, updatedAt: null };
-  return { ...unit, command: [], meta: null, state: 'unknown', ...nothing, reason, warnings: [], ...times };
+  return {
+    ...unit,
+    command: [],
+    meta: null,
+    state: 'unknown',
+    ...nothing,
+    blocked: false,
+    reason,
+    warnings: [],
+    ...times,
+  };
 }
 
 /** Where the job stands in the queue: by the log, unless the queue has since been seen to know better. */
@@ -145,7 +161,7 @@ export function queueState({ observed }: Attempt, log: JobLog): { executing: boo
 }
 
 function phaseOf(attempt: Attempt, log: JobLog): Phase {
-  if (!attempt.job) return 'submitting';
+  if (!attempt.job) return attempt.waiting ? 'waiting' : 'submitting';
   if (attempt.suspend && !attempt.cancel) return 'suspending';
   const { executing, hold } = queueState(attempt, log);
   // A held job that is being cancelled is not settled: it is about to leave the queue.
@@ -153,7 +169,8 @@ function phaseOf(attempt: Attempt, log: JobLog): Phase {
   return executing ? 'executing' : 'queued';
 }
 
-function waitingReason(attempt: Attempt, { callActive, history, log }: Facts): string | null {
+function waitingReason(attempt: Attempt, { callActive, history, log, spec, upstream }: Facts): string | null {
+  if (upstream) return describeWait(spec.after ?? [], upstream);
   if (attempt.cancel) return 'It is being cancelled';
   if (log.disconnected && queueState(attempt, log).executing) return DISCONNECTED;
   if (attempt.job || callActive) return null;

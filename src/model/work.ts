@@ -80,6 +80,8 @@ function commandOf(spec: StoredSpec): Record<string, unknown> {
     condor: sortedByName(spec.condor.filter(([command]) => !LIMIT_COMMAND.test(command))),
     project: spec.project && true,
     checkpoint: spec.checkpoint,
+    after: spec.after,
+    gather: spec.gather,
     // The same work under other labels is another unit, or it could not be found by them.
     tag: spec.tag,
     meta: canonicalJson(spec.meta),
@@ -110,7 +112,7 @@ export function rowOf(spec: StoredSpec, command: string, written: string | undef
 /** Equal for two lists of files with the same content. The files that arguments name need a closer look. */
 export function contentOf(files: UnitFile[]): string {
   return files
-    .flatMap(({ use, name, digest }) => (use === 'argument' ? [] : [`${use} ${digest} ${name}`]))
+    .flatMap(({ use, name, digest }) => (use === 'argument' || use === 'gathered' ? [] : [`${use} ${digest} ${name}`]))
     .sort()
     .join('\n');
 }

@@ -44,7 +44,7 @@ export async function show(session: Session, [name]: string[], options: { key?: 
   );
 }
 
-function opening(status: Status, { resources, retries, timeLimit }: Details): string[] {
+function opening(status: Status, { resources, retries, timeLimit, after, gather }: Details): string[] {
   const word = stateWord(status);
   const verb = { ok: 'succeeded', failed: 'failed', aborted: 'was aborted' }[word] ?? `is ${word}`;
   const done = status.progress !== null && !status.result ? `, ${Math.floor(status.progress * 100)}% done` : '';
@@ -59,9 +59,11 @@ function opening(status: Status, { resources, retries, timeLimit }: Details): st
     timeLimit && `at most ${duration(timeLimit)}`,
     retries && `up to ${plural(retries + 1, 'attempt')}`,
   ].filter(Boolean);
+  const gathers = gather === null ? '' : `, and gathers those results in ${shellWord(gather)}`;
   const origin = `${row.length > 0 ? ` for the row ${row.join(' ')}` : ''}${labels.length > 0 ? `, with ${labels.join(' and ')}` : ''}`;
   return [
     `Unit ${shortId(status)} ${verb}${done}.${status.reason ? ` ${sentence(status.reason)}` : ''}`,
+    ...(after.length > 0 ? [`It runs after the tag ${after.map(shellWord).join(' and ')}${gathers}.`] : []),
     `It was created ${since(status.createdAt ?? '')} ago${origin}.${asks.length > 0 ? ` It asks for ${asks.join(', ')}.` : ''} Its command is:`,
     `  ${status.command.map(shellWord).join(' ')}`,
   ];

@@ -87,6 +87,7 @@ export function summaryOf(counts: Counts): string {
     'executing',
     'queued',
     'submitting',
+    'waiting',
     'ready',
     'unknown',
   ] as const;

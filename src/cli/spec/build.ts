@@ -33,6 +33,8 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
       ]),
       condor: pairs(options.condor, fill, (word) => badUsage(`--condor ${word}: expected COMMAND=VALUE.`)),
       stdin: text('stdin'),
+      after: options.after?.map(fill),
+      gather: text('gather'),
       tag: text('tag'),
       key: text('key'),
       priority: wholeNumber('priority', text('priority')),

@@ -1,6 +1,6 @@
 // The options of `run` and `submit` that describe units.
 
-const LISTS = ['in', 'link', 'out', 'env', 'condor', 'checkpoint'] as const;
+const LISTS = ['in', 'link', 'out', 'env', 'condor', 'checkpoint', 'after'] as const;
 const VALUES = [
   'stdin',
   'tag',
@@ -16,6 +16,7 @@ const VALUES = [
   'project',
   'checkpointExit',
   'checkpointSignal',
+  'gather',
 ] as const;
 
 /** The options in which placeholders are filled. */

@@ -12,7 +12,7 @@ export async function readSpecFile(file: string, signal?: AbortSignal): Promise<
   const specs = items.map(({ value }) => value as Spec);
   return new Specs(
     specs,
-    specs.every((spec) => spec?.key),
+    specs.every((spec) => spec?.key) || specs.some((spec) => spec?.after !== undefined),
     (index) => items[index]?.origin,
   );
 }

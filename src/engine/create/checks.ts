@@ -5,7 +5,15 @@ import { scriptOf } from '../../model/argument-files.js';
 import { isReserved } from '../../model/names.js';
 import { isGlob, isInside, plainPath, splitGlob } from '../../model/paths.js';
 import type { StoredSpec } from '../../model/schema.js';
-import { type CheckedSpec, checkLogicalName, checkSignal, quoted, refuse } from '../../model/spec.js';
+import {
+  type CheckedSpec,
+  checkLogicalName,
+  checkSignal,
+  checkText,
+  LIMITS,
+  quoted,
+  refuse,
+} from '../../model/spec.js';
 import { shebangOf } from '../../storage/dependencies.js';
 import { stat } from '../../support/files.js';
 
@@ -17,11 +25,11 @@ export function checkLineEnds(what: string, file: string): void {
 }
 
 /** A job starts in a directory of its own, so `python3 train.py` finds its script only if that is sent. */
-export function checkScriptIsSent({ executable, args, inputs, project }: StoredSpec): void {
+export function checkScriptIsSent({ executable, args, inputs, project, gather }: StoredSpec): void {
   const script = project ? undefined : scriptOf(executable.source, args);
   if (!script || path.isAbsolute(script) || !/\.\w+$/.test(script)) return;
   const name = plainPath(script);
-  const places = inputs.flatMap((input) => [input.name, input.alsoAt ?? []].flat());
+  const places = inputs.flatMap((input) => [input.name, input.alsoAt ?? []].flat()).concat(gather ?? []);
   if (places.some((place) => place === name || isInside(name, place)) || !stat(script)?.isFile()) return;
   refuse(
     `The job would not find ${script}, because it starts in a directory of its own. Send the folder with --project, or the file with --in ${script}.`,
@@ -32,12 +40,15 @@ export function checkScriptIsSent({ executable, args, inputs, project }: StoredS
 export function checkPlaces(spec: StoredSpec, layout: Layout): void {
   const { inputs, outputs, executable } = spec;
   const names = new Set([...inputs.map(({ name }) => name), ...(executable.name ? [executable.name] : [])]);
+  if (names.size < inputs.length) refuse('Two inputs have the same name.');
+  if (spec.gather && names.has(spec.gather))
+    refuse(`The results cannot be gathered in ${quoted(spec.gather)}, because an input or the program has that name.`);
+  if (spec.gather) names.add(spec.gather);
   const folders = new Set([...names].flatMap(foldersOf));
   for (const name of names) {
     const outer = foldersOf(name).find((folder) => names.has(folder));
     if (outer) refuse(`The input ${quoted(name)} would be inside the input ${quoted(outer)}. Give it another name.`);
   }
-  if (names.size < inputs.length) refuse('Two inputs have the same name.');
   for (const input of inputs) {
     const { alsoAt } = input;
     if (alsoAt === undefined) continue;
@@ -60,6 +71,19 @@ export function checkPlaces(spec: StoredSpec, layout: Layout): void {
 
 function foldersOf(name: string): string[] {
   return [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
+}
+
+export function upstreamOf(given: CheckedSpec, layout: Layout): Pick<StoredSpec, 'after' | 'gather'> {
+  const after = [...new Set([given.after ?? []].flat())];
+  for (const tag of after) checkText('The tag to wait for', tag, LIMITS.labelBytes);
+  if (given.tag !== undefined && after.includes(given.tag))
+    refuse(`A unit cannot wait for its own tag, ${quoted(given.tag)}. Give each step a tag of its own.`);
+  if (given.gather === undefined) return after.length > 0 ? { after } : {};
+  if (after.length === 0)
+    refuse('There is nothing to gather. Name the tag of the units with --after, or `after` in a spec.');
+  const gather = plainPath(given.gather);
+  checkLogicalName('The directory to gather in', gather, layout);
+  return { after, gather };
 }
 
 export function checkpointOf({ checkpoint }: CheckedSpec, layout: Layout): StoredSpec['checkpoint'] {

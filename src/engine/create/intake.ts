@@ -1,17 +1,19 @@
 // Checks specs and plans them, without writing anything.
 import type { Backends } from '../../backends/backends.js';
+import type { Catalog } from '../../catalog/catalog.js';
 import type { Config } from '../../config/config.js';
 import { DcapiError, hasCode } from '../../errors.js';
 import type { StoredSpec } from '../../model/schema.js';
-import { refuse } from '../../model/spec.js';
+import { quoted, refuse } from '../../model/spec.js';
 import type { Digests } from '../../storage/digests.js';
-import type { InstancePaths } from '../../storage/paths.js';
 import { paced } from '../../support/time.js';
+import { makeList, type UpstreamList } from '../dependencies/upstream-list.js';
 import type { Importer } from '../importer.js';
 import { requestForSpec } from '../submit/job-request.js';
 import { checkSameSpec } from './comparison.js';
 import type { Creator } from './creator.js';
 import { type Plan, Planner } from './planner.js';
+import { waitsForAny } from './stages.js';
 
 export interface IntakeOptions {
   /** Specs without a key are going to get one. */
@@ -27,7 +29,7 @@ const MANY_SPECS = 100;
 
 export class Intake {
   constructor(
-    private readonly paths: InstancePaths,
+    private readonly catalog: Catalog,
     private readonly config: Config,
     private readonly digests: Digests,
     private readonly backends: Backends,
@@ -36,13 +38,26 @@ export class Intake {
   ) {}
 
   /** Reads a spec's files, and checks nothing against other units. */
-  planAlone(spec: unknown): Promise<Plan> {
-    return new Planner(this.paths, this.config, this.digests).plan(spec, true);
+  async planAlone(spec: unknown): Promise<Plan> {
+    const plan = await new Planner(this.catalog.instance.paths, this.config, this.digests).plan(spec, true);
+    this.#listUpstream(plan, new Map());
+    return plan;
+  }
+
+  /** Completes the plans that wait for earlier specs of their call, once the units of those exist. */
+  async completeStage(plans: Plan[], rerun: boolean): Promise<void> {
+    const lists = new Map<string, UpstreamList>();
+    const late = plans.filter(({ spec }) => spec.after && !spec.files.some(({ use }) => use === 'upstream'));
+    for (const plan of late) {
+      this.#listUpstream(plan, lists);
+      plan.isCompared = false;
+    }
+    await this.creator.checkKeys(late, rerun, (_, check) => check());
   }
 
   /** Makes every check that can be made before anything is created. */
   async plan(specs: readonly unknown[], { automaticKeys, rerun, check, offset }: IntakeOptions = {}): Promise<Plan[]> {
-    const planner = new Planner(this.paths, this.config, this.digests);
+    const planner = new Planner(this.catalog.instance.paths, this.config, this.digests);
     const { backend } = this.backends.choose();
     if (specs.length >= MANY_SPECS) this.backends.warmUp();
     const blame = (index: number, error: unknown): never => {
@@ -55,12 +70,20 @@ export class Intake {
     const plans: Plan[] = [];
     const byId = new Map<string, StoredSpec>();
     const moved = new Map<string, string>();
+    const lists = new Map<string, UpstreamList>();
+    const tags = new Set<string | undefined>();
+    const awaited = new Set<string>();
     await paced(specs.entries(), async ([index, value]) => {
       check?.();
       try {
         const plan = await planner.plan(value, automaticKeys);
         const { spec } = plan;
-        this.backends.check(backend, requestForSpec(this.paths, spec));
+        if (spec.tag && awaited.has(spec.tag))
+          refuse(`An earlier spec waits for the tag ${quoted(spec.tag)}. Put all specs with that tag before it.`);
+        if (!waitsForAny(spec, tags)) this.#listUpstream(plan, lists);
+        tags.add(spec.tag);
+        for (const tag of spec.after ?? []) awaited.add(tag);
+        this.backends.check(backend, requestForSpec(this.catalog.instance.paths, spec));
         if (spec.key !== undefined) await this.importer.findUnit(spec.id);
         const earlier = byId.get(spec.id);
         if (earlier) checkSameSpec(spec, earlier);
@@ -84,5 +107,15 @@ export class Intake {
       }
     });
     return plans;
+  }
+
+  /** `lists` are those that the call has made so far. */
+  #listUpstream({ spec, sources }: Plan, lists: Map<string, UpstreamList>): void {
+    if (!spec.after) return;
+    const memo = spec.after.join('\n');
+    const list = lists.get(memo) ?? makeList(this.catalog, spec.after);
+    lists.set(memo, list);
+    spec.files.push(list.file);
+    sources.push(list.source);
   }
 }

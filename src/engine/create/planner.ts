@@ -32,7 +32,7 @@ import type { InstancePaths } from '../../storage/paths.js';
 import { type SnapshotSource, sourceFromConfig, sourceFromText } from '../../storage/snapshot-sources.js';
 import { nonce, randomUUID } from '../../support/crypto.js';
 import { stat } from '../../support/files.js';
-import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent } from './checks.js';
+import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent, upstreamOf } from './checks.js';
 
 export interface Plan {
   spec: StoredSpec;
@@ -93,6 +93,7 @@ export class Planner {
       executable: this.#executableOf(given, project && this.paths.source(project.source)),
       project,
       checkpoint: checkpointOf(given, settings.layout),
+      ...upstreamOf(given, settings.layout),
       args: given.args,
       env: given.env,
       inherited: this.#inherited,

@@ -1,8 +1,10 @@
 // Creates and starts the units of one call, and builds each batch while the last is with the scheduler.
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { DcapiError, hasCode } from '../../errors.js';
+import type { NewEntry } from '../../model/schema.js';
 import type { Spec } from '../../model/spec.js';
 import { hasFailed } from '../../model/status.js';
+import { SUPERSEDED } from '../../model/upstream.js';
 import { wasVoid } from '../../model/verdict.js';
 import { nextTurn, throwIfAborted } from '../../support/time.js';
 import type { Commands } from '../actions/commands.js';
@@ -13,6 +15,7 @@ import type { AutomaticKeys } from './automatic-keys.js';
 import type { Created, Creator } from './creator.js';
 import type { Intake } from './intake.js';
 import type { Plan } from './planner.js';
+import { stagesOf } from './stages.js';
 
 export type Specs = Iterable<Spec> | AsyncIterable<Spec>;
 
@@ -82,16 +85,18 @@ export class SpecSubmitter {
           rerun,
           check,
         });
-        const keyless = automaticKeys ? plans.filter(({ spec }) => spec.key === undefined) : [];
-        const { outdated, changed } = await this.keys.assign(keyless, rerun, check);
-        for (const plan of keyless) plan.hasAutomaticKey = true;
-        outcome.changed = changed;
-        // First, so that a crash never leaves an outdated result on offer.
-        this.writer.updateAll(
-          outdated,
-          ({ history }) => !history.superseded && { type: 'superseded', superseded: true },
-        );
-        if (plans.length > 0) await this.creator.whileCreating(() => this.#sendInBatches(plans, check, send));
+        for (const stage of stagesOf(plans.splice(0))) {
+          await Promise.all(sent);
+          check();
+          await this.intake.completeStage(stage, rerun);
+          const keyless = automaticKeys ? stage.filter(({ spec }) => spec.key === undefined) : [];
+          const { outdated, changed } = await this.keys.assign(keyless, rerun, check);
+          for (const plan of keyless) plan.hasAutomaticKey = true;
+          outcome.changed = [...new Set([...outcome.changed, ...changed])];
+          // First, so that a crash never leaves an outdated result on offer.
+          this.writer.updateAll(outdated, supersede);
+          if (stage.length > 0) await this.creator.whileCreating(() => this.#sendInBatches(stage, check, send));
+        }
       } else await this.#sendStream(specs, check, send);
     } catch (error) {
       fail(error);
@@ -131,6 +136,9 @@ export class SpecSubmitter {
       try {
         for await (const spec of specs) {
           check();
+          // The units that it waits for may be among those that have not been created yet.
+          const after: unknown[] = [spec?.after ?? []].flat();
+          if (after.length > 0) await (gathered.some((plan) => after.includes(plan.spec.tag)) ? flush() : sending);
           const plans = await this.intake.plan([spec], { offset });
           await this.creator.takeSnapshots(plans);
           gathered.push(...plans);
@@ -165,8 +173,8 @@ export class SpecSubmitter {
       if (isRerun || wasVoid(unit.history.attempts.at(-1)?.verdict) || (isStuck && moreRoom.has(unit))) {
         outcome.started += 1;
         await this.commands.restart(unit, plan, Boolean(isRerun), options.signal);
-      } else if (!status || status.state === 'ready' || status.phase === 'submitting') {
-        outcome.started += Number(status?.phase !== 'submitting');
+      } else if (!status || status.state === 'ready' || status.phase === 'submitting' || status.phase === 'waiting') {
+        outcome.started += Number(!status?.phase);
         await this.submitter.start(unit, Math.max(status?.attempt ?? 0, 1), 'submit', options.signal);
       }
     };
@@ -175,6 +183,13 @@ export class SpecSubmitter {
       hasCode(error, 'SUBMIT_REJECTED', 'NOT_FOUND', 'DAMAGED') || fail(error);
     return Promise.all([...usable.values()].map((each) => start(each).catch(failed)));
   }
+}
+
+/** A unit that is still waiting ends too, because nobody wants its result any more. */
+function supersede({ history, attempt }: UnitRecord): NewEntry[] {
+  if (history.superseded) return [];
+  const ended: NewEntry[] = attempt?.waiting ? [{ type: 'ended', attempt: attempt.number, verdict: SUPERSEDED }] : [];
+  return [{ type: 'superseded', superseded: true }, ...ended];
 }
 
 async function toArray(specs: Specs): Promise<Spec[]> {

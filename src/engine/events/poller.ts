@@ -1,6 +1,7 @@
 import { UnitRecord } from '../../catalog/unit-record.js';
 import type { Filter } from '../../model/filter.js';
 import { abortable } from '../../support/time.js';
+import type { Upstream } from '../dependencies/upstream.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Queries } from '../queries.js';
 import type { StatusSync, UnitSnapshot } from '../status-sync.js';
@@ -12,6 +13,7 @@ export class Poller {
   constructor(
     private readonly queries: Queries,
     private readonly sync: StatusSync,
+    private readonly upstream: Upstream,
     private readonly events: Events,
     private readonly supervisor: Supervisor,
     private readonly lifetime: Lifetime,
@@ -26,10 +28,13 @@ export class Poller {
       return unit;
     };
     const found = await this.queries.select(filter, take, true);
+    const running = found.filter((each) => each instanceof UnitRecord);
+    const before = this.upstream.runningBefore(running);
+    for (const unit of before) this.supervisor.see(unit);
     try {
       await abortable(this.supervisor.tend(), signal);
     } finally {
-      for (const each of found) if (each instanceof UnitRecord) this.supervisor.forget(each.id);
+      for (const { id } of [...running, ...before]) this.supervisor.forget(id);
     }
     return found.flatMap((each) => (each instanceof UnitRecord ? this.events.read(this.sync.load(each)) : each));
   }

@@ -10,10 +10,17 @@ export interface Follower {
   };
   /** Whether it waits for what clients put into their boxes. */
   boxes?: boolean;
+  /** It serves other followers, and does not keep the monitor running by itself. */
+  auxiliary?: boolean;
   /** Called after each look, whether or not anything has changed. No snapshot means that the unit is gone. */
   seen(id: string, snapshot: UnitSnapshot | undefined): void;
   /** Waiting any longer would be in vain. */
   failed(error: unknown): void;
+}
+
+export interface Following {
+  add(id: string): void;
+  stop(): void;
 }
 
 /** Who follows which unit. */
@@ -23,7 +30,8 @@ export class Followers {
   readonly #ofUnit = new Map<string, Set<Follower>>();
 
   get any(): boolean {
-    return this.#units.size > 0;
+    for (const { auxiliary } of this.#units.keys()) if (!auxiliary) return true;
+    return false;
   }
 
   get anyOfEverything(): boolean {

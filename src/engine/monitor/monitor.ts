@@ -2,23 +2,22 @@
 // ones in turn. It runs only while there are followers, and its cost does not grow with the units that are at rest.
 import type { Catalog } from '../../catalog/catalog.js';
 import { ChangeFeed } from '../../catalog/change-feed.js';
-import { isActive } from '../../catalog/summarize.js';
 import { notFound, type UnitRecord } from '../../catalog/unit-record.js';
-import { matchesTag } from '../../model/filter.js';
 import { queueState, type Status } from '../../model/status.js';
 import type { Hints } from '../../storage/hints.js';
-import { chunks } from '../../support/collections.js';
 import { RoundRobin } from '../../support/round-robin.js';
 import { Bell, nextTurn, now, onAbort, Pace, paced, sleep, throwIfAborted } from '../../support/time.js';
 import { watchPaths } from '../../support/watch.js';
 import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
+import type { Upstream } from '../dependencies/upstream.js';
 import type { Lifetime } from '../lifetime.js';
 import type { StatusSync, UnitSnapshot } from '../status-sync.js';
 import type { Supervisor } from '../supervisor/supervisor.js';
 import { BoxWatch } from './box-watch.js';
-import { type Follower, Followers } from './followers.js';
+import { type Follower, Followers, type Following } from './followers.js';
+import { scan, VERDICTS_AT_ONCE } from './scan.js';
+import { UpstreamWatch } from './upstream-watch.js';
 
-const VERDICTS_AT_ONCE = 100;
 const TICK_MS = 200;
 /** While no job executes, and nothing has happened for a few seconds. */
 const QUIET_TICK_MS = 500;
@@ -27,11 +26,6 @@ const QUIET_AFTER_MS = 5000;
 const BUDGET_MS = { executing: 10, live: 1, batches: 0.05 };
 // In a flood of events, a round then serves several.
 const BETWEEN_ROUNDS_MS = 2;
-
-export interface Following {
-  add(id: string): void;
-  stop(): void;
-}
 
 export class Monitor {
   readonly #followers = new Followers();
@@ -50,6 +44,7 @@ export class Monitor {
   readonly #entriesSeen = new WeakMap<UnitRecord, number>();
   readonly #bell = new Bell();
   readonly #boxWatch: BoxWatch;
+  readonly #upstreamWatch: UpstreamWatch;
   readonly #rounds: Record<'executing' | 'live', RoundRobin<string>>;
   #feed: ChangeFeed | undefined;
   #catchingUp: (() => void)[] = [];
@@ -59,21 +54,26 @@ export class Monitor {
   constructor(
     private readonly catalog: Catalog,
     private readonly sync: StatusSync,
+    upstream: Upstream,
     private readonly hints: Hints,
     private readonly supervisor: Supervisor,
     private readonly lifetime: Lifetime,
   ) {
     this.#boxWatch = new BoxWatch(lifetime.log, (id) => this.lookSoon(id));
     this.#rounds = { executing: new RoundRobin(this.#executing), live: new RoundRobin(supervisor.live) };
-    supervisor.onStuck = (unit, error) => {
+    const stuck = (unit: UnitRecord, error: unknown): void => {
       for (const follower of this.#followers.of(unit.id, unit.tag ?? null)) follower.failed(error);
     };
+    supervisor.onStuck = stuck;
+    this.#upstreamWatch = new UpstreamWatch(upstream, (follower) => this.follow(follower), stuck);
   }
 
   follow(follower: Follower): Following {
     const off = onAbort(this.lifetime.closing, (error) => follower.failed(error));
     this.#followers.add(follower);
-    if (follower.everything) this.#unseen.push(this.#scan(follower));
+    const { catalog, sync } = this;
+    const isWanted = (): boolean => this.#followers.has(follower);
+    if (follower.everything) this.#unseen.push(scan(follower, { catalog, sync, feed: () => this.#feed, isWanted }));
     this.#bell.ring();
     if (!this.#running) void this.#run();
     return {
@@ -186,35 +186,19 @@ export class Monitor {
       inTurn.slice(0, VERDICTS_AT_ONCE).flatMap((id) => (this.#ending.has(id) && this.supervisor.live.get(id)) || []),
     );
     await paced(inTurn, (id) => this.#dirty.delete(id) && this.#look(id));
+    const dependents = this.#upstreamWatch.takeChanged();
+    for (const { id } of dependents) this.lookSoon(id);
+    if (dependents.length > 0) void this.supervisor.tend();
 
     const pace = new Pace(20);
     for (const id of this.#added) {
       if (pace.due) return;
       if (this.#added.delete(id)) this.#look(id);
     }
-    for (let scan = this.#unseen[0]; scan && !pace.due; scan = this.#unseen[0]) {
-      const next = scan.next();
+    for (let ids = this.#unseen[0]; ids && !pace.due; ids = this.#unseen[0]) {
+      const next = ids.next();
       if (next.done) this.#unseen.shift();
       else if (next.value) this.#look(next.value);
-    }
-  }
-
-  /** The ids that a follower of everything has to see at its start. An empty one only marks a step. */
-  *#scan(follower: Follower): Generator<string> {
-    const { tag, activeOnly } = follower.everything ?? {};
-    for (let number = 1; number <= this.catalog.size() && this.#followers.has(follower); number += 1) {
-      const { groups, position } = this.catalog.summary(number);
-      this.#feed?.trackFrom(number, position);
-      yield '';
-      if (!groups.some((group) => matchesTag(tag, group.tag) && (group.active > 0 || !activeOnly))) continue;
-      const units = this.catalog
-        .batch(number)
-        .present()
-        .filter((unit) => matchesTag(tag, unit.tag));
-      for (const some of chunks(units, VERDICTS_AT_ONCE)) {
-        this.sync.syncAll(some);
-        for (const unit of some) if (!unit.isDestroyed && (!activeOnly || isActive(unit))) yield unit.id;
-      }
     }
   }
 
@@ -287,6 +271,8 @@ export class Monitor {
     }
     if (attempt && queueState(attempt, unit.log).executing) this.#executing.add(id);
     else if (this.#executing.delete(id)) this.#boxWatch.delete(id);
+    if (attempt?.waiting) this.#upstreamWatch.add(unit);
+    else this.#upstreamWatch.delete(id);
     this.supervisor.see(unit);
   }
 
@@ -299,6 +285,7 @@ export class Monitor {
 
   #forget(id: string): void {
     this.#dropJob(id);
+    this.#upstreamWatch.delete(id);
     this.supervisor.forget(id);
   }
 }

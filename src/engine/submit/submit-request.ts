@@ -3,8 +3,8 @@ import { asStorageError, DcapiError, messageOf } from '../../errors.js';
 import type { Cause, Job, NewEntry, Verdict } from '../../model/schema.js';
 import type { JournalWriter } from '../journal-writer.js';
 
-/** `deferred` waits its turn under `MaxQueued`, and `busy` is being submitted by another call. */
-export type Outcome = 'done' | 'deferred' | 'busy';
+/** `deferred` waits its turn under `MaxQueued`, `waiting` for other units, and `busy` is being submitted by another call. */
+export type Outcome = 'done' | 'deferred' | 'waiting' | 'busy';
 
 /** A request that one attempt of a unit should get its job. It decides the journal entries on the way there. */
 export class SubmitRequest {
@@ -56,7 +56,7 @@ export class SubmitRequest {
   /** False once the attempt has been cancelled, withdrawn or taken over. */
   isOurs(): boolean {
     const open = this.unit.attempt;
-    return open?.number === this.attempt && !open.job && open.call === this.#call;
+    return open?.number === this.attempt && !open.job && !open.waiting && open.call === this.#call;
   }
 
   queued(job: Job): NewEntry | undefined {

@@ -6,6 +6,7 @@ import type { Cause } from '../../model/schema.js';
 import { groupBy } from '../../support/collections.js';
 import { nextTurn, onAbort, sleep, throwIfAborted } from '../../support/time.js';
 import type { Backoff } from '../backoff.js';
+import type { Gate } from '../dependencies/gate.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Recovery } from '../supervisor/recovery.js';
@@ -28,6 +29,7 @@ export class Submitter {
   constructor(
     private readonly backends: Backends,
     private readonly writer: JournalWriter,
+    private readonly gate: Gate,
     private readonly recovery: Recovery,
     private readonly backoff: Backoff,
     private readonly lifetime: Lifetime,
@@ -41,7 +43,8 @@ export class Submitter {
   }
 
   /** Tries once to submit an open attempt that nobody is submitting. */
-  takeUp(unit: UnitRecord): Promise<Outcome> {
+  async takeUp(unit: UnitRecord): Promise<Outcome> {
+    if (this.gate.isClosedFor(unit)) return 'waiting';
     return this.#request(new SubmitRequest(this.writer, unit, unit.history.attempts.length, undefined));
   }
 
@@ -92,7 +95,9 @@ export class Submitter {
       ids.add(unit.id);
       return [{ request, backend }];
     });
-    const calls = groupBy(work, ({ request, backend }) => `${backend.name} ${request.cause === undefined}`);
+    await this.gate.admit(work.map(({ request }) => request));
+    const admitted = work.filter(({ request }) => !request.answered);
+    const calls = groupBy(admitted, ({ request, backend }) => `${backend.name} ${request.cause === undefined}`);
     await Promise.all(
       [...calls.values()].map((members) =>
         this.#call(
