@@ -4,6 +4,8 @@ import { execa } from 'execa';
 import { inInstance, trivial, withMaster } from './instances.mjs';
 import { inFolder, seconds, sized, times } from './measure.mjs';
 
+// DAGMan warns of a log in /tmp, where the benchmark's folders are, and by default a warning ends it.
+const COMMON = ['DAGMAN_USE_STRICT = 0'];
 const TUNED = [
   'DAGMAN_USER_LOG_SCAN_INTERVAL = 1',
   'DAGMAN_MAX_SUBMITS_PER_INTERVAL = 1000',
@@ -37,7 +39,7 @@ function timeDagman(steps, settings) {
   ];
   return inFolder(async (cwd) => {
     fs.writeFileSync(`${cwd}/node.sub`, NODE);
-    fs.writeFileSync(`${cwd}/dag.conf`, `${settings.join('\n')}\n`);
+    fs.writeFileSync(`${cwd}/dag.conf`, `${[...COMMON, ...settings].join('\n')}\n`);
     fs.writeFileSync(`${cwd}/work.dag`, `${dag.join('\n')}\n`);
     const took = await seconds(async () => {
       await execa('condor_submit_dag', ['work.dag'], { cwd });

@@ -32,6 +32,8 @@ export interface History {
   files: UnitFile[];
   /** The limits that a spec last gave, before any release raised them. */
   askedLimits: Limits;
+  /** Whether it runs after other units. */
+  hasUpstream: boolean;
   hasMail: boolean;
   superseded: boolean;
   /** Some attempt's files may have moved to its own folder. */
@@ -52,6 +54,7 @@ export function newHistory(spec: StoredSpec): History {
     limits: limitsOf(spec),
     askedLimits: limitsOf(spec),
     files,
+    hasUpstream: spec.after !== undefined,
     hasMail: false,
     superseded: false,
     restarted: false,
@@ -121,8 +124,7 @@ function begin(history: History, cause: Cause, at: number): Attempt {
   const attempt: Attempt = { number: history.attempts.length + 1, cause, startedAt: at, observations: 0 };
   // A resume or an automatic retry goes on with the upstream results that the last attempt had, if it had any.
   const isNewStart = cause === 'submit' || cause === 'retry';
-  if (isNewStart ? history.files.some(({ use }) => use === 'upstream') : history.attempts.at(-1)?.waiting)
-    attempt.waiting = true;
+  if (isNewStart ? history.hasUpstream : history.attempts.at(-1)?.waiting) attempt.waiting = true;
   history.restarted ||= history.attempts.length > 0;
   history.attempts.push(attempt);
   return attempt;

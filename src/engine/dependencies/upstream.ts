@@ -12,7 +12,9 @@ import { listIdOf, type Member, readList } from './upstream-list.js';
 
 /** Thousands of dependents may share a list, so an answer is kept this long, unless a journal is seen to change. */
 const KEEP_MS = 50;
-const LISTS_KEPT = 1000;
+const MEMBERS_KEPT = 100_000;
+/** The status of a waiting unit needs that of the one before it, and a long chain would overflow the stack. */
+const DEEPEST_RECURSION = 100;
 const DESTROYED = 'was destroyed';
 
 interface Answer {
@@ -27,6 +29,7 @@ export class Upstream {
   readonly #members = new Map<string, Member[]>();
   readonly #answers = new Map<string, Answer>();
   readonly #asking = new Set<string>();
+  #membersKept = 0;
 
   constructor(
     private readonly catalog: Catalog,
@@ -34,11 +37,15 @@ export class Upstream {
   ) {}
 
   membersOf(listId: string): Member[] {
-    const members = this.#members.get(listId) ?? readList(this.catalog, listId);
-    if (!this.#members.has(listId) && this.#members.size >= LISTS_KEPT) {
+    const known = this.#members.get(listId);
+    if (known) return known;
+    if (this.#membersKept > MEMBERS_KEPT && this.#asking.size === 0) {
       this.#members.clear();
       this.#answers.clear();
+      this.#membersKept = 0;
     }
+    const members = readList(this.catalog, listId);
+    this.#membersKept += members.length;
     this.#members.set(listId, members);
     return members;
   }
@@ -56,6 +63,8 @@ export class Upstream {
     if (this.#asking.has(listId)) return circular(members);
     this.#asking.add(listId);
     try {
+      if (this.#asking.size === DEEPEST_RECURSION)
+        for (const earlier of this.#chainBefore(listId).reverse()) this.readProgress(earlier);
       const batches = new Set(members.flatMap(({ unit }) => unit?.batch ?? []));
       for (const batch of batches) batch.refresh();
       const progress = this.#survey(members, batches);
@@ -78,6 +87,15 @@ export class Upstream {
       }
     }
     return [...running];
+  }
+
+  /** The lists that this one waits for in turn, nearest first. */
+  #chainBefore(listId: string): string[] {
+    const lists = new Set([listId]);
+    for (const each of lists) {
+      for (const { unit } of this.membersOf(each)) if (unit && isWaitingForUpstream(unit)) lists.add(listIdOf(unit));
+    }
+    return [...lists].filter((each) => !this.#asking.has(each));
   }
 
   #survey(members: Member[], batches: Set<Batch>): UpstreamProgress {
