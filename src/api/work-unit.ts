@@ -147,6 +147,7 @@ export class WorkUnit {
   /** Whoever starts a unit is the one to get its result. */
   #start<T>(options: Waiting, others: string[], action: (unit: UnitRecord) => Promise<T>): Promise<T> {
     this.#engine.scope.add(this.id);
+    this.#engine.handover.noteAll();
     return this.#use(options, others, action);
   }
 

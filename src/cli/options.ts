@@ -68,6 +68,8 @@ export function specOptions(command: Command): Command {
     .option('--checkpoint <files>', 'files that survive an eviction, as in a,b', repeated)
     .option('--checkpoint-exit <code>', 'the exit code for "saved, start me again"')
     .option('--checkpoint-signal <sig>', 'the signal that asks the program to save')
+    .option('--after <tag>', 'start once the units with this tag are ok', repeated)
+    .option('--gather <dir>', 'put their outputs there, a folder for each')
     .optionsGroup('Sweeps, with a unit for each combination and {column} filled in:')
     .option('--grid <name=values>', 'values, as in a=0.5,2 or seed=1..100', repeated)
     .option('--each <table>', 'rows of CSV, TSV or JSON Lines; - is stdin')

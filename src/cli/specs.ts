@@ -20,5 +20,5 @@ export async function readSpecs(command: string[], options: SpecOptions, context
     badUsage('--columns names the columns of a table. Give the table with --each.');
   if (isSweep(options)) return (await import('./sweep/sweep-specs.js')).sweepSpecs(command, options, context);
   const build = specBuilder(...checkStrayPlaceholders(command, options));
-  return new Specs([build((text) => text)], options.key !== undefined);
+  return new Specs([build((text) => text)], (options.key ?? options.after) !== undefined);
 }

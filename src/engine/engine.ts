@@ -17,6 +17,8 @@ import { AutomaticKeys } from './create/automatic-keys.js';
 import { Creator } from './create/creator.js';
 import { Intake } from './create/intake.js';
 import { SpecSubmitter } from './create/submit-specs.js';
+import { Gate } from './dependencies/gate.js';
+import { Upstream } from './dependencies/upstream.js';
 import { Delivery, type Recipient } from './events/delivery.js';
 import { Events } from './events/events.js';
 import { Poller } from './events/poller.js';
@@ -85,6 +87,8 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
 
   const writer = new JournalWriter(catalog, hints);
   const sync = new StatusSync(instance, writer);
+  const upstream = new Upstream(catalog, sync);
+  sync.upstreamOf = (unit) => upstream.progressOf(unit);
   const queries = new Queries(catalog, sync);
   const events = new Events(catalog, sync, writer);
   const files = new UnitFiles(paths, config, digests, snapshots, writer, log);
@@ -99,6 +103,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const submitter = new Submitter(
     backends,
     writer,
+    new Gate(instance, upstream, writer, preparer, snapshots, digests),
     recovery,
     backoff,
     lifetime,
@@ -118,10 +123,10 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const holdChecks = new HoldChecks(backends, writer, lifetime.closing);
   const newSupervisor = (): Supervisor =>
     new Supervisor(submitter, actions, recovery, reconciler, holdChecks, backends, backoff, lifetime);
-  const monitor = new Monitor(catalog, sync, hints, newSupervisor(), lifetime);
+  const monitor = new Monitor(catalog, sync, upstream, hints, newSupervisor(), lifetime);
   holdChecks.onChange = (id) => monitor.lookSoon(id);
   const notifier = new Notifier(instance, queries, lifetime);
-  const handover = new Handover(catalog, config, backends, notifier, lifetime);
+  const handover = new Handover(catalog, sync, config, backends, notifier, lifetime);
   writer.onChange = (batch) => {
     monitor.noteBatch(batch);
     handover.note(batch);
@@ -131,7 +136,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const commands = new Commands(sync, writer, files, submitter, actions, backends, monitor);
   const creator = new Creator(catalog, writer, sync, snapshots, directories, log);
   const importer = new Importer(catalog, writer, config, digests);
-  const intake = new Intake(paths, config, digests, backends, creator, importer);
+  const intake = new Intake(catalog, config, digests, backends, creator, importer);
   const keys = new AutomaticKeys(catalog, sync);
   const scope = new Scope(config.setting('InstanceUUID') !== undefined);
 
@@ -153,7 +158,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     notifier,
     handover,
     supervise(options) {
-      const service = new SupervisorService(catalog, monitor, notifier, lifetime);
+      const service = new SupervisorService(catalog, sync, monitor, notifier, lifetime);
       const running = service.run(options).finally(() => handover.noteAll());
       // Closing must not look for a supervisor until this one has given up its lease.
       void lifetime.finishBeforeClose(running);
@@ -162,7 +167,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     specs: new SpecSubmitter(intake, keys, creator, writer, sync, submitter, commands, lifetime.closing),
     destroyer: new Destroyer(config, sync, writer, commands, backends, oldJobs, directories, housekeeping),
     watcher: new Watcher(catalog, sync, events, monitor),
-    poller: new Poller(queries, sync, events, newSupervisor(), lifetime),
+    poller: new Poller(queries, sync, upstream, events, newSupervisor(), lifetime),
     deliver: (recipient) => new Delivery(catalog, sync, events, monitor, scope, lifetime, recipient).run(),
     async close() {
       await lifetime.close();

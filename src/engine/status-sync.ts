@@ -6,6 +6,7 @@ import type { Attempt } from '../model/history.js';
 import type { JobEnd, JobLog } from '../model/job-log.js';
 import type { NewEntry, Usage } from '../model/schema.js';
 import type { Status } from '../model/status.js';
+import type { UpstreamProgress } from '../model/upstream.js';
 import { endAttempt } from '../model/verdict.js';
 import { hasMail } from '../storage/inbox.js';
 import type { Instance } from '../storage/instance.js';
@@ -31,6 +32,9 @@ interface Ending {
 }
 
 export class StatusSync {
+  /** Tells how far the upstream units of a waiting unit have got. */
+  upstreamOf: (unit: UnitRecord) => UpstreamProgress | undefined = () => undefined;
+
   constructor(
     private readonly instance: Instance,
     private readonly writer: JournalWriter,
@@ -41,7 +45,7 @@ export class StatusSync {
     if (unit.refresh().lostItsDirectory) throw notFound(unit.name);
     for (;;) {
       const ending = this.#endingOf(unit);
-      if (!ending) return unit.status();
+      if (!ending) return unit.status(unit.attempt?.waiting ? this.upstreamOf(unit) : undefined);
       this.#write([ending]);
       unit.refresh();
     }

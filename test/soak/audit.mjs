@@ -10,7 +10,15 @@ export async function audit(master, ledger, expected) {
       .filter(Boolean)
       .map((line) => line.split(' '));
   const faults = rows('faults').map((words) => words.join(' '));
-  const figures = { attempts: 0, suspensions: 0, starts: 0, restarts: 0, events: 0, repeatedBeforeAck: 0 };
+  const figures = {
+    attempts: 0,
+    suspensions: 0,
+    starts: 0,
+    restarts: 0,
+    startsAfterOthers: 0,
+    events: 0,
+    repeatedBeforeAck: 0,
+  };
   const units = new Map();
   for (const unit of await master.list()) units.set(unit.key, { ...(await unit.status()), ...(await unit.details()) });
   if (units.size !== expected) faults.push(`there are ${units.size} units, not ${expected}`);
@@ -56,6 +64,15 @@ export async function audit(master, ledger, expected) {
       faults.push(`${key} has the wrong result: ${JSON.stringify(result)}`);
     const odd = attempts.find(({ reason }) => /removed from the queue|rejected/.test(reason ?? ''));
     if (odd) faults.push(`${key}: ${odd.reason}`);
+  }
+  const lastLineOf = new Map(jobs.map(([, key], index) => [key, index]));
+  for (const [index, [verb, key]] of jobs.entries()) {
+    for (const tag of verb === 'start' ? (units.get(key)?.after ?? []) : []) {
+      const upstream = tag.replace('t', 'u');
+      figures.startsAfterOthers += 1;
+      if (!units.get(upstream).result?.ok || lastLineOf.get(upstream) > index)
+        faults.push(`${key} started before ${upstream} had succeeded`);
+    }
   }
   for (const [key, verdict] of rows('verdicts')) {
     const { state, result } = units.get(key) ?? {};

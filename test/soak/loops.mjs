@@ -18,7 +18,15 @@ const excuse =
 
 function specOf(n) {
   const args = [ledger, `u${n}`, String(n % 5 === 0 ? 8 : n % 3), n % 11 === 0 ? '3' : '0'];
-  return { key: `u${n}`, executable: `${import.meta.dirname}/job.sh`, args, outputs: ['out'], retries: n % 2 };
+  const order = { tag: `t${n}`, after: n % 8 >= 6 ? [`t${n - 1}`, `t${n - 5}`] : [] };
+  return {
+    ...order,
+    key: `u${n}`,
+    executable: `${import.meta.dirname}/job.sh`,
+    args,
+    outputs: ['out'],
+    retries: n % 2,
+  };
 }
 
 const loops = {

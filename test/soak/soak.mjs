@@ -153,6 +153,10 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
     for (const name of ['submit', 'meddle']) await kill(name);
     await until(async () => {
       for (const unit of await master.list({ state: 'suspended' })) await unit.resume({ signal });
+      for (const { name, blocked } of await master.statuses({ state: 'waiting' })) {
+        // A unit that was suspended a moment ago blocks its dependents only until the next round.
+        if (blocked && (await master.counts()).suspended === 0) await (await master.get(name)).cancel({ signal });
+      }
       const { finished, aborted, held } = await master.counts();
       return finished + aborted + held >= units;
     });

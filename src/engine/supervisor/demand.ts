@@ -1,6 +1,7 @@
-// Finds the units that need a supervisor. It reads only journals, and only of batches that have running units.
+// Finds the units that need a supervisor. It reads only the batches that have running units.
 import type { Catalog } from '../../catalog/catalog.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
+import type { StatusSync } from '../status-sync.js';
 import { needsSupervisor } from './need.js';
 
 export interface DemandOptions {
@@ -10,7 +11,11 @@ export interface DemandOptions {
   midSubmit?: boolean;
 }
 
-export function firstInNeed(catalog: Catalog, { batches, midSubmit }: DemandOptions = {}): UnitRecord | undefined {
+export function firstInNeed(
+  catalog: Catalog,
+  sync: StatusSync,
+  { batches, midSubmit }: DemandOptions = {},
+): UnitRecord | undefined {
   const { owners, calls } = catalog.instance;
   const unfinished = new Set(owners.all().flatMap((owner) => [...calls.unfinished(owner).keys()]));
   const active = new Map<string, boolean>();
@@ -18,6 +23,7 @@ export function firstInNeed(catalog: Catalog, { batches, midSubmit }: DemandOpti
     active.get(call) ?? active.set(call, calls.isActive(call)).get(call) === true;
   const isInNeed = (unit: UnitRecord): boolean => {
     if (unit.damage) return false;
+    if (unit.attempt?.waiting) return sync.load(unit, true)?.status.blocked === false;
     const call = unit.attempt?.call;
     const beingSubmitted = call !== undefined && isActive(call);
     const isHalfDone = midSubmit === true && (beingSubmitted || unfinished.has(call ?? ''));

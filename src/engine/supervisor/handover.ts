@@ -12,6 +12,7 @@ import { atExit } from '../../support/at-exit.js';
 import { lstat } from '../../support/files.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Notifier } from '../notify/notifier.js';
+import type { StatusSync } from '../status-sync.js';
 import { firstInNeed } from './demand.js';
 
 /** A master that stays open for this long after a submit may be killed, or may never wait. */
@@ -31,10 +32,12 @@ export class Handover {
   readonly #batches = new Set<number>();
   #unhook: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #everywhere = false;
   #isSupervisor = false;
 
   constructor(
     private readonly catalog: Catalog,
+    private readonly sync: StatusSync,
     private readonly config: Config,
     private readonly backends: Backends,
     private readonly notifier: Notifier,
@@ -47,9 +50,10 @@ export class Handover {
     if (this.#isEnabled()) this.#unhook ??= atExit(() => this.#startBeforeExit());
   }
 
-  /** For a master that has been the supervisor, since others have left their units to it. */
+  /** For a master that has been the supervisor, or has restarted a unit that others may be waiting for. */
   noteAll(): void {
-    for (let batch = this.catalog.size(); batch > 0; batch -= 1) this.note(batch);
+    this.#everywhere = true;
+    this.note(1);
   }
 
   afterSubmit(): void {
@@ -91,7 +95,7 @@ export class Handover {
       const holder = this.#holder();
       return holder ? { state: 'running', process: this.catalog.instance.owners.describe(holder) } : undefined;
     };
-    const backend = running() ? undefined : this.#backendInNeed(firstInNeed(this.catalog));
+    const backend = running() ? undefined : this.#backendInNeed(firstInNeed(this.catalog, this.sync));
     if (!backend) return running() ?? { state: 'unneeded', process: null };
     if (!this.#isEnabled()) return { state: 'off', process: null };
     const isStarting =
@@ -119,7 +123,9 @@ export class Handover {
   #wanted(midSubmit: boolean): BackendName | undefined {
     try {
       if (!this.#isEnabled() || !lstat(this.catalog.instance.paths.dir) || this.#holder()) return undefined;
-      return this.#backendInNeed(firstInNeed(this.catalog, { batches: this.#batches, midSubmit }));
+      return this.#backendInNeed(
+        firstInNeed(this.catalog, this.sync, { batches: this.#everywhere ? undefined : this.#batches, midSubmit }),
+      );
     } catch (error) {
       return void this.#warn(error);
     }

@@ -8,6 +8,7 @@ import { abortable, sleep, throwIfAborted } from '../../support/time.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Following, Monitor } from '../monitor/monitor.js';
 import type { Notifier } from '../notify/notifier.js';
+import type { StatusSync } from '../status-sync.js';
 import { firstInNeed } from './demand.js';
 import { needsSupervisor } from './need.js';
 
@@ -27,6 +28,7 @@ export class SupervisorService {
 
   constructor(
     private readonly catalog: Catalog,
+    private readonly sync: StatusSync,
     private readonly monitor: Monitor,
     private readonly notifier: Notifier,
     private readonly lifetime: Lifetime,
@@ -62,7 +64,12 @@ export class SupervisorService {
     return this.monitor.follow({
       everything: { activeOnly: true },
       seen: (id, snapshot) => {
-        if (snapshot?.status.state === 'running' && needsSupervisor(snapshot.unit.history, false)) this.#inNeed.add(id);
+        if (
+          snapshot?.status.state === 'running' &&
+          !snapshot.status.blocked &&
+          needsSupervisor(snapshot.unit.history, false)
+        )
+          this.#inNeed.add(id);
         else this.#inNeed.delete(id);
         if (snapshot && !isSettled(snapshot.status) && !snapshot.status.superseded)
           this.#moving.set(id, snapshot.status.tag);
@@ -86,7 +93,7 @@ export class SupervisorService {
 
   #hasWork(following: Following): boolean {
     if (this.notifier.isPending()) return true;
-    const unit = firstInNeed(this.catalog, { midSubmit: true });
+    const unit = firstInNeed(this.catalog, this.sync, { midSubmit: true });
     if (unit) following.add(unit.id);
     return unit !== undefined;
   }
