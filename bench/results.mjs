@@ -10,11 +10,20 @@ const WRITE = `printf '{"loss": 0.%s25, "steps": %s, "fit": {"slope": -1.5e-3, "
 function runSweep(dir, count) {
   return withMaster(dir, async (master) => {
     const specOf = (seed) => ({ executable: '/bin/sh', args: ['-c', WRITE, 'sh', seed], meta: { sweepRow: { seed } } });
-    await master.sweep(times(count, (n) => ({ ...specOf(String(n)), tag: 'fit', outputs: ['r.json'] })));
+    const { units } = await master.sweep(
+      times(count, (n) => ({ ...specOf(String(n)), tag: 'fit', outputs: ['r.json'] })),
+    );
     await processAll(master, count);
-    const files = (await master.statuses()).map(({ result }) => result.outputs['r.json']);
+    // Asking for the statuses would fill their cache before the first run.
+    const files = units.map((unit) => `${unit.dir}/r.json`);
     fs.writeFileSync(`${dir}/files.txt`, files.join('\n'));
   });
+}
+
+function removeStatusCaches(dir) {
+  const batches = `${dir}/.dcapi-bench/batches`;
+  for (const name of fs.readdirSync(batches, { recursive: true }))
+    if (name.endsWith('/statuses')) fs.rmSync(`${batches}/${name}`);
 }
 
 export const rows = {
@@ -22,15 +31,19 @@ export const rows = {
     inInstance('local', async (dir) => {
       const count = sized(10_000);
       await runSweep(dir, count);
+      const table = () => timeNode(dir, [DCAPI, 'table', '--tag', 'fit', '--read', 'r.json'], count + 1);
+      const first = await table();
       const { ours, plain, status } = await inTurns(7, {
-        ours: () => timeNode(dir, [DCAPI, 'table', '--tag', 'fit', '--read', 'r.json'], count + 1),
+        ours: table,
         plain: () => timeNode(dir, [`${import.meta.dirname}/plain-table.mjs`], count + 1),
         status: () => timeNode(dir, [DCAPI, 'status'], 1),
       });
+      removeStatusCaches(dir);
+      const uncached = await table();
       const ms = (time) => `${Math.round(time * 1000)} ms`;
       return [
         `\`dcapi table --read\` of ${spelled(count)} units`,
-        `${ms(ours)}; a plain script ${ms(plain)}; \`dcapi status\` ${ms(status)}`,
+        `${ms(ours)}, the first time ${ms(first)}, without the status cache ${ms(uncached)}; a plain script ${ms(plain)}; \`dcapi status\` ${ms(status)}`,
         `${(ours / plain).toFixed(1)} times`,
         ours / plain <= 2,
       ];

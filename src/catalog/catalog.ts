@@ -1,9 +1,9 @@
 // The table of an instance's units. It only reads, and loads a batch only if its summary cannot answer.
-import { type Group, mayMatch } from '../model/counts.js';
+import { mayMatch } from '../model/counts.js';
 import type { Filter } from '../model/filter.js';
 import type { Instance } from '../storage/instance.js';
 import { Journal } from '../storage/journal.js';
-import { type BatchSummary, readSummary } from '../storage/summaries.js';
+import { type BatchSummary, type CountedGroup, readSummary } from '../storage/summaries.js';
 import { highest } from '../support/collections.js';
 import { listDir, lstat, revalidate } from '../support/files.js';
 import { paced } from '../support/time.js';
@@ -86,12 +86,10 @@ export class Catalog {
   }
 
   /** The batches from `first` on that may have a unit for the filter, each with the groups that may pass it. */
-  *batchesFor(
-    filter: Filter,
-    first = 1,
-  ): Generator<{ number: number; groups: (Group & { units: number; active: number })[] }> {
+  *batchesFor(filter: Filter, first = 1): Generator<{ number: number; groups: CountedGroup[]; summary: BatchSummary }> {
     for (let number = first, size = this.size(); number <= size; number += 1) {
-      yield { number, groups: this.summary(number).groups.filter((group) => mayMatch(filter, group)) };
+      const summary = this.summary(number);
+      yield { number, groups: summary.groups.filter((group) => mayMatch(filter, group)), summary };
     }
   }
 

@@ -1,11 +1,17 @@
-// Lists and counts. The catalog's summaries answer for units at rest, and only running units have their logs read.
+// Lists and counts. Summaries and cached statuses answer for units at rest, and only running units have their logs read.
+import fs from 'node:fs';
+import type { Batch } from '../catalog/batch.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { findByKey, placeOfCursor } from '../catalog/lookup.js';
+import { unpack } from '../catalog/packed-status.js';
 import { groupOf, isActive } from '../catalog/summarize.js';
-import type { UnitRecord } from '../catalog/unit-record.js';
+import { UnitRecord } from '../catalog/unit-record.js';
 import { addOutcome, addStatus, type Counts, mayMatch, noCounts } from '../model/counts.js';
 import { type Filter, matches } from '../model/filter.js';
+import type { Status } from '../model/status.js';
+import type { BatchSummary, CountedGroup } from '../storage/summaries.js';
 import { Pace, paced } from '../support/time.js';
+import { type CachedUnit, makeStatusCache, readStatusCache, UNITS_WORTH_CACHING } from './status-cache.js';
 import type { StatusSync, UnitSnapshot } from './status-sync.js';
 
 export class Queries {
@@ -15,23 +21,28 @@ export class Queries {
   ) {}
 
   /** What `take` makes of each unit that passes the filter, oldest first. `activeOnly` leaves out units with no events. */
-  async select<T>(filter: Filter, take: (snapshot: UnitSnapshot) => T, activeOnly = false): Promise<T[]> {
-    const found: T[] = [];
-    const pace = new Pace();
-    for (const unit of filter.limit === 0 ? [] : this.#candidates(filter, activeOnly)) {
+  select<T>(filter: Filter, take: (snapshot: UnitSnapshot) => T, activeOnly = false): Promise<T[]> {
+    return collect(filter, this.#candidates(filter, activeOnly), (unit) => {
       const snapshot = this.sync.load(unit, true);
-      if (snapshot && matches(filter, snapshot.status) && found.push(take(snapshot)) === filter.limit) break;
-      if (pace.due) await pace.turn();
-    }
-    return found;
+      return snapshot && matches(filter, snapshot.status) ? [take(snapshot)] : undefined;
+    });
+  }
+
+  /** As `select`, for a caller that needs only statuses, which may then come from the cache. */
+  statuses<T>(filter: Filter, take: (status: Status) => T): Promise<T[]> {
+    if (filter.key !== undefined) return this.select(filter, ({ status }) => take(status));
+    return collect(filter, this.#statusCandidates(filter), (found) => {
+      const status = found instanceof UnitRecord ? this.sync.load(found, true)?.status : found;
+      return status && matches(filter, status) ? [take(status)] : undefined;
+    });
   }
 
   async countByTag(filter: Filter): Promise<Map<string | null, Counts>> {
     const byTag = new Map<string | null, Counts>();
     const countsOf = (tag: string | null): Counts => byTag.get(tag) ?? (byTag.set(tag, noCounts()).get(tag) as Counts);
-    const count = ({ status }: UnitSnapshot): void => addStatus(countsOf(status.tag), status);
+    const count = (status: Status): void => addStatus(countsOf(status.tag), status);
     if ((filter.key ?? filter.limit ?? filter.cursor) !== undefined)
-      return this.select(filter, count).then(() => byTag);
+      return this.statuses(filter, count).then(() => byTag);
 
     await paced(this.catalog.batchesFor(filter), ({ number, groups }) => {
       if (groups.every(({ outcome }) => outcome !== 'running')) {
@@ -45,7 +56,7 @@ export class Queries {
         if (!mayMatch(filter, group)) continue;
         if (group.outcome !== 'running') addOutcome(countsOf(group.tag), group.outcome, 1);
         const snapshot = group.outcome === 'running' ? this.sync.load(unit, true) : undefined;
-        if (snapshot && matches(filter, snapshot.status)) count(snapshot);
+        if (snapshot && matches(filter, snapshot.status)) count(snapshot.status);
       }
     });
     return byTag;
@@ -61,23 +72,87 @@ export class Queries {
   }
 
   *#candidates(filter: Filter, activeOnly: boolean): Generator<UnitRecord> {
-    const [firstBatch, lastSlot] = placeOfCursor(this.catalog, filter.cursor);
-    const isAfterCursor = ({ batch, slot }: UnitRecord): boolean =>
-      batch.number > firstBatch || (batch.number === firstBatch && slot > lastSlot);
+    const { firstBatch, isAfterCursor } = this.#pageOf(filter);
     if (filter.key !== undefined) {
       const unit = findByKey(this.catalog, filter.key);
-      if (unit && isAfterCursor(unit)) yield unit;
+      if (unit && isAfterCursor(unit.batch.number, unit.slot)) yield unit;
       return;
     }
-    // Parsing a unit costs more than searching its spec for the tag.
-    const tags =
-      filter.tag === undefined ? undefined : [filter.tag].flat().map((tag) => `"tag":${JSON.stringify(tag)}`);
+    const mayPass = testOf(filter);
     for (const { number, groups } of this.catalog.batchesFor(filter, firstBatch)) {
       if (!groups.some(({ active }) => active > 0 || !activeOnly)) continue;
       for (const unit of this.catalog.batch(number).present()) {
-        if (!isAfterCursor(unit) || tags?.every((tag) => !unit.lines[0]?.includes(tag)) || unit.isDestroyed) continue;
-        if (mayMatch(filter, groupOf(unit)) && (!activeOnly || isActive(unit))) yield unit;
+        if (isAfterCursor(number, unit.slot) && mayPass(unit) && (!activeOnly || isActive(unit))) yield unit;
       }
     }
   }
+
+  /** Each unit's cached status, or else the unit. */
+  *#statusCandidates(filter: Filter): Generator<Status | UnitRecord> {
+    const { firstBatch, isAfterCursor } = this.#pageOf(filter);
+    const { paths } = this.catalog.instance;
+    const mayPass = testOf(filter);
+    for (const { number, groups, summary } of this.catalog.batchesFor(filter, firstBatch)) {
+      if (groups.length === 0) continue;
+      let batch: Batch | undefined;
+      for (const [slot, packed] of this.#unitsOf(number, summary, Math.min(atRest(groups), filter.limit ?? Infinity))) {
+        if (!isAfterCursor(number, slot)) continue;
+        const status = packed && unpack(packed, paths, `${number}:${slot}`);
+        if (status && !matches(filter, status)) continue;
+        // The journal does not know of a directory that was deleted by hand.
+        if (status && (status.attempt === 0 || fs.existsSync(status.dir))) {
+          yield status;
+          continue;
+        }
+        batch ??= this.catalog.batch(number);
+        const unit = batch.units[slot];
+        if (unit && mayPass(unit)) yield unit;
+      }
+    }
+  }
+
+  /** Making the cache parses every unit, so it is left to a query that wants most of them. */
+  #unitsOf(number: number, { position, groups }: BatchSummary, wanted: number): CachedUnit[] {
+    const cached = readStatusCache(this.catalog.instance.paths.batch(number), position);
+    if (cached) return cached;
+    const batch = this.catalog.batch(number);
+    if (wanted >= Math.max(UNITS_WORTH_CACHING, atRest(groups) / 2)) return makeStatusCache(batch);
+    return batch.present().map(({ slot }) => [slot, null]);
+  }
+
+  #pageOf({ cursor }: Filter): { firstBatch: number; isAfterCursor(batch: number, slot: number): boolean } {
+    const [firstBatch, lastSlot] = placeOfCursor(this.catalog, cursor);
+    return {
+      firstBatch,
+      isAfterCursor: (batch, slot) => batch > firstBatch || (batch === firstBatch && slot > lastSlot),
+    };
+  }
+}
+
+/** Up to the filter's limit. `pick` returns what to keep of a candidate, or undefined to pass it over. */
+async function collect<Candidate, T>(
+  { limit }: Filter,
+  candidates: Iterable<Candidate>,
+  pick: (candidate: Candidate) => [T] | undefined,
+): Promise<T[]> {
+  const found: T[] = [];
+  const pace = new Pace();
+  for (const candidate of limit === 0 ? [] : candidates) {
+    const picked = pick(candidate);
+    if (picked && found.push(picked[0]) === limit) break;
+    if (pace.due) await pace.turn();
+  }
+  return found;
+}
+
+/** Whether a unit may pass the filter, by its journal alone. */
+function testOf(filter: Filter): (unit: UnitRecord) => boolean {
+  // Parsing a unit costs more than searching its spec for the tag.
+  const tags = filter.tag === undefined ? undefined : [filter.tag].flat().map((tag) => `"tag":${JSON.stringify(tag)}`);
+  return (unit) =>
+    !tags?.every((tag) => !unit.lines[0]?.includes(tag)) && !unit.isDestroyed && mayMatch(filter, groupOf(unit));
+}
+
+function atRest(groups: CountedGroup[]): number {
+  return groups.reduce((sum, { outcome, units }) => sum + (outcome === 'running' ? 0 : units), 0);
 }

@@ -63,6 +63,12 @@ export class Journal {
     return !fs.existsSync(`${current}/${files + 1}`) && fs.existsSync(current);
   }
 
+  /** The size and time of each file up to `position`. It changes if one is lost or edited, or emptied by a power cut. */
+  static fingerprint(dir: string, { generation, files }: Position): string {
+    const stats = Array.from({ length: files }, (_, n) => lstat(`${dir}/${generation}/${n + 1}`));
+    return [generation, ...stats.map((file) => `${file?.size}@${file?.mtimeMs}`)].join(' ');
+  }
+
   get position(): Position {
     return { generation: this.#generation, files: this.#files };
   }

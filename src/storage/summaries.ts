@@ -1,9 +1,7 @@
 // A batch's summary answers counts and lookups without its journal. It is a cache: it names the journal position that
 // it was made from and has a checksum, so one that is missing, damaged or out of date only costs time.
-import fs from 'node:fs';
-import { crc32 } from 'node:zlib';
 import type { Group } from '../model/counts.js';
-import { replaceFile } from '../support/files.js';
+import { readCacheFile, writeCacheFile } from './cache-file.js';
 import type { Position } from './journal.js';
 
 export interface CountedGroup extends Group {
@@ -24,22 +22,10 @@ export interface BatchSummary {
   snapshots: string | undefined;
 }
 
-const CHECKSUM_LENGTH = 8;
-
-function checksum(body: string | Buffer): string {
-  return crc32(body).toString(16).padStart(CHECKSUM_LENGTH, '0');
-}
-
 export function readSummary(batchDir: string): BatchSummary | undefined {
-  let bytes: Buffer;
-  try {
-    bytes = fs.readFileSync(`${batchDir}/summary`);
-  } catch {
-    return undefined;
-  }
-  const body = bytes.subarray(CHECKSUM_LENGTH);
-  if (body.length === 0 || bytes.toString('latin1', 0, CHECKSUM_LENGTH) !== checksum(body)) return undefined;
-  const [head = '', ids = '', rows = '', snapshots] = body.toString().split('\n');
+  const body = readCacheFile(`${batchDir}/summary`);
+  if (body === undefined) return undefined;
+  const [head = '', ids = '', rows = '', snapshots] = body.split('\n');
   const { batch, ...rest } = JSON.parse(head) as Pick<BatchSummary, 'position' | 'full' | 'groups'> & { batch: string };
   return batchDir.endsWith(`/${batch}`) ? { ...rest, ids, rows, snapshots } : undefined;
 }
@@ -50,5 +36,5 @@ export function writeSummary(batchDir: string, summary: BatchSummary, temporary:
   const body = [JSON.stringify({ batch, ...head }), ids, rows, ...(snapshots === undefined ? [] : [snapshots])].join(
     '\n',
   );
-  replaceFile(`${batchDir}/summary`, checksum(body) + body, temporary);
+  writeCacheFile(`${batchDir}/summary`, body, temporary);
 }

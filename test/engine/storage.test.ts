@@ -7,6 +7,11 @@ const journalFiles = ({ dir }) =>
     .readdirSync(`${dir}/batches`, { recursive: true })
     .flatMap((name) => (/^\d+\/\d+\/\d+$/.test(name) ? `${dir}/batches/${name}` : []));
 const summaryFiles = ({ dir }) => fs.readdirSync(`${dir}/batches`).map((number) => `${dir}/batches/${number}/summary`);
+const statusCaches = ({ dir }) =>
+  fs
+    .readdirSync(`${dir}/batches`, { recursive: true })
+    .flatMap((name) => (name.endsWith('/statuses') ? `${dir}/batches/${name}` : []))
+    .sort();
 
 test.for([
   ['a garbled spec', 'created', (line) => line.slice(0, -20)],
@@ -48,11 +53,14 @@ test.for([
   },
 );
 
-test('deleting, corrupting or outdating every summary changes no answer', async ({ ws }) => {
+test('deleting, corrupting or outdating every summary or status cache changes no answer', async ({ ws }) => {
   const first = await ws.open();
   for (let n = 0; n < 1100; n += 1) await first.create(sh(`exit ${n % 2}`, { key: `k${n}`, tag: `t${n % 3}` }));
   await first.close();
-  const outdated = summaryFiles(first).map((file) => fs.readFileSync(file));
+  const reader = await ws.open();
+  await reader.statuses();
+  await reader.close();
+  const outdated = [summaryFiles, statusCaches].map((files) => files(first).map((file) => fs.readFileSync(file)));
   const second = await ws.open();
   for (const key of ['k0', 'k1', 'k600', 'k1099']) await (await second.get(key)).submit();
   await (await second.get('k700')).cancel();
@@ -67,6 +75,8 @@ test('deleting, corrupting or outdating every summary changes no answer', async 
       await master.counts({ tag: ['t0', 't1'], failed: true }),
       await master.statuses({ state: 'finished' }),
       await master.statuses({ tag: 't2', cursor: '1:490', limit: 5 }),
+      await master.statuses(),
+      (await master.list()).map((unit) => ({ ...unit })),
       await master.pending(),
       (await master.get('k499')).id,
       await master.list({ key: 'k701' }),
@@ -85,14 +95,70 @@ test('deleting, corrupting or outdating every summary changes no answer', async 
   for (const damage of [
     (file) => fs.rmSync(file),
     (file) => fs.writeFileSync(file, ''),
-    (file) => fs.writeFileSync(file, read(file).replace('"units":', '"units":1')),
+    (file) => fs.writeFileSync(file, read(file).replace('"t0"', '"t1"')),
     (file) => fs.truncateSync(file, 300),
-    (file, index) => fs.writeFileSync(file, outdated[index]),
-    (file, index) => fs.writeFileSync(file, outdated[(index + 1) % 3]),
+    (file, index, old) => fs.writeFileSync(file, old[index]),
+    (file, index, old) => fs.writeFileSync(file, old[(index + 1) % 3]),
   ]) {
-    summaryFiles(first).forEach(damage);
+    for (const [kind, files] of [summaryFiles(first), statusCaches(first)].entries()) {
+      expect(files).toHaveLength(3);
+      for (const [index, file] of files.entries()) damage(file, index, outdated[kind]);
+    }
     expect(await answers()).toEqual(expected);
   }
+});
+
+/** Sixty units that have ended in various ways, in an instance that nobody has open. */
+async function endedUnits(ws) {
+  const master = await ws.open();
+  const units = await master.submit([
+    sh('echo 1 >out', { outputs: ['out'], tag: 't', meta: { a: [1] } }),
+    sh('echo secret >&2; exit 3', { key: 'k' }),
+    sh('kill -9 $$'),
+    sh('true', { outputs: ['never'] }),
+    sh('exit 1', { retries: 1 }),
+  ]);
+  for (let n = 0; n < 55; n += 1) await (await master.create(sh('true'))).cancel();
+  await master.process();
+  await master.close();
+  return units;
+}
+
+test("a cached status is the unit's own, also once the instance has moved", async ({ ws }) => {
+  const units = await endedUnits(ws);
+  fs.renameSync(`${ws.dir}/.dcapi-test`, `${ws.outside}/.dcapi-test`);
+  fs.writeFileSync(`${ws.outside}/dcapi.conf`, '[Master]\nInstanceUUID = test\nBackend = local\n');
+  const master = await ws.open({ config: `${ws.outside}/dcapi.conf` });
+  expect(statusCaches(master)).toHaveLength(1);
+  const cached = await master.statuses();
+  const own = await Promise.all((await master.list()).map((unit) => unit.status()));
+  expect(JSON.stringify(cached)).toBe(JSON.stringify(own));
+  expect(cached[0].result.outputs.out).toBe(`${master.dir}/${units[0].id.slice(0, 2)}/${units[0].id}/out`);
+});
+
+test('the status cache hides no deleted directory or damaged journal, and keeps nothing of a destroyed unit', async ({
+  ws,
+}) => {
+  const [deleted, destroyed] = await endedUnits(ws);
+  const master = await ws.open();
+  fs.rmSync(deleted.dir, { recursive: true });
+  expect((await master.statuses()).map(({ id }) => id)).not.toContain(deleted.id);
+  expect(statusCaches(master).map(read).join()).toContain('secret');
+  await (await master.get(destroyed.id)).destroy();
+  await master.close();
+  expect(statusCaches(master).map(read)).toEqual([expect.not.stringContaining('secret')]);
+  fs.appendFileSync(journalFiles(master)[0], 'junk\n');
+  expect((await (await ws.open()).statuses()).at(-1).state).toBe('unknown');
+});
+
+test('a status cache that cannot be written changes no answer', async ({ ws }) => {
+  await endedUnits(ws);
+  const master = await ws.open();
+  const expected = await master.statuses();
+  const [file] = statusCaches(master);
+  fs.rmSync(file);
+  fs.mkdirSync(file);
+  expect(await master.statuses()).toEqual(expected);
 });
 
 test('processes that write to one batch through many compactions lose no entry and share no key', async ({

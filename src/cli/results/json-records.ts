@@ -5,7 +5,8 @@ import { type Fields, freeName, Numeral, type Value } from './value.js';
 type Marked = string | boolean | null | Marked[] | { [key: string]: Marked };
 
 // Python writes NaN and Infinity, which are not JSON.
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity/g;
+export const NUMBER: string = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity/.source;
+const TOKEN = new RegExp(`${/"[^"\\]*(?:\\.[^"\\]*)*"/.source}|${NUMBER}`, 'g');
 
 /** An array gives a record for each item. What is not an object becomes the field `name`. Undefined if it is not JSON. */
 export function jsonRecords(text: string, name: string): Fields[] | undefined {

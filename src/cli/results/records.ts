@@ -2,11 +2,27 @@
 import fs from 'node:fs';
 import { csvRecords, separatorOf } from './csv-records.js';
 import { jsonRecords } from './json-records.js';
+import { type Shape, shapeOf } from './json-shape.js';
 import { type Fields, typed } from './value.js';
 
-/** `name` is the output's name. Throws an error that says what is wrong with the file. */
-export function readRecords(file: string, name: string): Fields[] {
-  const text = readText(file);
+const TABLE_NAME = /\.[ct]sv$/i;
+// Given a plain 'utf8', Node builds such an object for every file.
+const AS_TEXT = { encoding: 'utf8' } as const;
+
+/** `name` is the output's name. The reader throws an error that says what is wrong with a file. */
+export function recordReader(name: string): (file: string) => Fields[] {
+  let shape: Shape | undefined;
+  return (file) => {
+    const text = readText(file);
+    const record = shape?.(text);
+    if (record) return [record];
+    const records = checkedRecords(text, name);
+    if (!TABLE_NAME.test(name)) shape ??= shapeOf(text);
+    return records;
+  };
+}
+
+function checkedRecords(text: string, name: string): Fields[] {
   if (text.includes('\0')) throw new Error('it is not text');
   if (!text.trim()) throw new Error('it is empty');
   const records = parseRecords(text, name);
@@ -15,7 +31,7 @@ export function readRecords(file: string, name: string): Fields[] {
 }
 
 function readText(file: string): string {
-  const text = fs.readFileSync(file, 'utf8');
+  const text = fs.readFileSync(file, AS_TEXT);
   if (!text.includes('\ufffd')) return text[0] === '\ufeff' ? text.slice(1) : text;
   const bytes = fs.readFileSync(file);
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return bytes.toString('utf16le', 2);
@@ -23,7 +39,7 @@ function readText(file: string): string {
 }
 
 function parseRecords(text: string, name: string): Fields[] {
-  if (/\.[ct]sv$/i.test(name)) {
+  if (TABLE_NAME.test(name)) {
     const table = text.replace(/^(?:[ \t]*\r?\n)+/, '');
     return csvRecords(table, separatorOf(table) ?? '\0');
   }

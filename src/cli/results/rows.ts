@@ -4,7 +4,7 @@ import type { Result, Status } from '../../index.js';
 import { lastStderrLine, stateWord } from '../output/text.js';
 import { fillName, pathOf } from './output-names.js';
 import { descriptionOf, parametersOf } from './parameters.js';
-import { readRecords } from './records.js';
+import { recordReader } from './records.js';
 import { type Fields, Numeral, type Value } from './value.js';
 
 /** The columns that dcapi adds. */
@@ -26,32 +26,41 @@ export interface Row {
   records: (Fields | undefined)[];
 }
 
+interface OutputFile {
+  name: string;
+  read(file: string): Fields[];
+}
+
 export class RowReader {
   /** The names for which some unit has had a file. */
   readonly found: Set<string> = new Set();
   /** How many successful units had a file that was missing or unreadable. */
   incomplete: number = 0;
 
-  constructor(private readonly names: string[]) {}
+  readonly #files: OutputFile[];
+
+  constructor(names: string[]) {
+    this.#files = names.map((name) => ({ name, read: recordReader(name) }));
+  }
 
   rowsOf(status: Status): Row[] {
     const { result } = status;
     const parameters = parametersOf(status);
     const problems: string[] = [];
     // What a failed job wrote may be cut short, and would look like a result.
-    const files = result?.ok ? this.names.map((name) => this.#read(name, parameters, result, problems)) : [];
+    const files = result?.ok ? this.#files.map((file) => this.#read(file, parameters, result, problems)) : [];
     if (problems.length > 0) this.incomplete += 1;
     const own = ownColumns(status, problems);
     if (parameters.size === 0) Object.assign(own, Object.fromEntries([descriptionOf(status)]));
     return combine(files).map((records) => ({ own, parameters, records }));
   }
 
-  #read(name: string, parameters: Fields, result: Result, problems: string[]): Fields[] {
+  #read({ name, read }: OutputFile, parameters: Fields, result: Result, problems: string[]): Fields[] {
     const filled = fillName(name, parameters);
     const file = pathOf(filled, result);
     try {
       if (file !== undefined) {
-        const records = readRecords(file, name);
+        const records = read(file);
         this.found.add(name);
         return records;
       }
