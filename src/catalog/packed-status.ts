@@ -17,6 +17,7 @@ export function pack(unit: UnitRecord): PackedStatus | undefined {
   if (unit.damage || unit.attempt || unit.history.hasMail || unit.history.restarted) return undefined;
   const status = unit.status();
   const { dir, result, progress, warnings } = status;
+  if (result && Object.hasOwn(result.outputs, '__proto__')) return undefined;
   const hasUsualPaths = !result || (result.stdout === `${dir}/${STDOUT}` && result.stderr === `${dir}/${STDERR}`);
   return hasUsualPaths && progress === null && warnings.length === 0 ? packStatus(status) : undefined;
 }
@@ -74,11 +75,14 @@ function packResult({ ok, exitCode, signal, outputs, missingOutputs, stderrTail,
 
 function unpackResult(packed: ReturnType<typeof packResult>, dir: string): Result {
   const [ok, exitCode, signal, outputs, missingOutputs, stderrTail, usage] = packed;
+  // This is several times as fast as `Object.fromEntries`, but cannot set `__proto__`.
+  const paths: Result['outputs'] = {};
+  for (const name of outputs) paths[name] = `${dir}/${name}`;
   return {
     ok,
     exitCode,
     signal,
-    outputs: Object.fromEntries(outputs.map((name) => [name, `${dir}/${name}`])),
+    outputs: paths,
     missingOutputs,
     stdout: `${dir}/${STDOUT}`,
     stderr: `${dir}/${STDERR}`,

@@ -8,8 +8,10 @@ import { type Fields, typed } from './value.js';
 export function parametersOf(status: Status): Fields {
   const { meta } = status;
   if (typeof meta !== 'object' || meta === null || Array.isArray(meta)) return new Map();
-  if ('sweepRow' in meta) return new Map(rowOf(status).map(([column, value]) => [column, typed(value)]));
-  return jsonRecords(JSON.stringify(meta), 'meta')?.[0] ?? new Map();
+  if (!('sweepRow' in meta)) return jsonRecords(JSON.stringify(meta), 'meta')?.[0] ?? new Map();
+  const parameters: Fields = new Map();
+  for (const [column, value] of rowOf(status)) parameters.set(column, typed(value));
+  return parameters;
 }
 
 /** For a unit that has no parameters: a column's name and its value. */
