@@ -134,14 +134,16 @@ export class Master implements AsyncDisposable {
 
   /** Oldest first. */
   list(filter: Filter = {}): Promise<WorkUnit[]> {
-    const handle = (unit: UnitRecord): WorkUnit =>
-      filter.key === undefined ? new WorkUnit(this.#engine, unit) : this.#own(unit);
-    return this.#query(filter, ({ queries }) => queries.select(filter, ({ unit }) => handle(unit)));
+    return this.#query(filter, ({ queries }) =>
+      filter.key === undefined
+        ? queries.statuses(filter, (status) => new WorkUnit(this.#engine, status))
+        : queries.select(filter, ({ unit }) => this.#own(unit)),
+    );
   }
 
   /** As `list`, with each unit's status in place of its handle. */
   statuses(filter: Filter = {}): Promise<Status[]> {
-    return this.#query(filter, ({ queries }) => queries.select(filter, ({ status }) => status));
+    return this.#query(filter, ({ queries }) => queries.statuses(filter, (status) => status));
   }
 
   async counts(filter: Filter = {}): Promise<Counts> {

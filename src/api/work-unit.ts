@@ -1,6 +1,6 @@
 import type { Obstacle } from '../backends/backend.js';
 import { type Details, detailsOf } from '../catalog/details.js';
-import { notFound, type UnitRecord } from '../catalog/unit-record.js';
+import { notFound, UnitRecord } from '../catalog/unit-record.js';
 import type { Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
 import { asStorageError } from '../errors.js';
@@ -29,16 +29,16 @@ export class WorkUnit {
   readonly #slot: number;
 
   /** @internal */
-  constructor(engine: Engine, unit: UnitRecord) {
-    const { key, meta } = unit.damage ? unit.statusAsUnknown('') : unit.spec;
+  constructor(engine: Engine, unit: UnitRecord | Status) {
+    const { key, meta } = !(unit instanceof UnitRecord) ? unit : unit.damage ? unit.statusAsUnknown('') : unit.spec;
     this.name = unit.name;
     this.id = unit.id;
-    this.tag = unit.tag;
+    this.tag = unit.tag ?? undefined;
     this.key = key ?? undefined;
     this.meta = meta;
     this.dir = unit.dir;
     this.#engine = engine;
-    [this.#batch, this.#slot] = [unit.batch.number, unit.slot];
+    [this.#batch, this.#slot] = unit.cursor.split(':').map(Number) as [number, number];
   }
 
   status(): Promise<Status> {

@@ -39,6 +39,7 @@ export function unpack(packed: PackedStatus, paths: InstancePaths, cursor: strin
     attempt,
     progress: null,
     hold: null,
+    blocked: false,
     reason,
     result: result && unpackResult(result, dir),
     superseded,

@@ -5,6 +5,7 @@ import type { Snapshots } from '../storage/snapshots.js';
 import { writeSummary } from '../storage/summaries.js';
 import { now, paced } from '../support/time.js';
 import type { JournalWriter } from './journal-writer.js';
+import { cacheIfEnded } from './status-cache.js';
 
 // A reader opens each file of a journal, and each counts against a quota.
 const FILES_WORTH_COMPACTING = 12;
@@ -84,7 +85,7 @@ export class Housekeeping {
       // A destroyed unit's spec may hold secrets, and only a compaction takes it off the disk.
       if (this.#withDestroyed.delete(number) || batch.journal.position.files > FILES_WORTH_COMPACTING)
         this.writer.compact(batch);
-      this.catalog.summary(number);
+      cacheIfEnded(batch, this.catalog.summary(number));
       this.writer.written.delete(number);
       this.#saveSummaries();
     });

@@ -26,8 +26,10 @@ export function resourcesOutgrown({ code, reason }: Hold): Resource[] {
 
 /** The limits with the next step of each of these resources. Undefined if none has a step left. */
 export function nextLimits(limits: Limits, outgrown: Resource[]): Limits | undefined {
+  const { steps } = limits;
+  if (!steps) return undefined;
   const above = (resource: Resource, now = 0): number | undefined =>
-    outgrown.includes(resource) ? limits.steps?.[resource].find((step) => step > now) : undefined;
+    outgrown.includes(resource) ? steps[resource].find((step) => step > now) : undefined;
   const [memoryMb, timeLimit] = [above('memory', limits.resources.memoryMb), above('time', limits.timeLimit)];
   if ((memoryMb ?? timeLimit) === undefined) return undefined;
   return {
@@ -39,5 +41,5 @@ export function nextLimits(limits: Limits, outgrown: Resource[]): Limits | undef
 
 /** Whether the next step answers this hold, so that its job is to be removed. */
 export function callsForNextStep(limits: Limits, hold: Hold | undefined): boolean {
-  return hold !== undefined && limits.steps !== undefined && nextLimits(limits, resourcesOutgrown(hold)) !== undefined;
+  return hold !== undefined && nextLimits(limits, resourcesOutgrown(hold)) !== undefined;
 }
