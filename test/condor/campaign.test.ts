@@ -64,7 +64,7 @@ test.skipIf(!slow)('they also finish when the pool is restarted', async ({ ws, m
   await poll(async () => (await master.supervisor()).state).toBe('running');
   const { process: before } = await master.supervisor();
   await execa('condor_restart', ['-fast']);
-  await poll(async () => (await master.supervisor()).process ?? before).not.toBe(before);
+  await poll(async () => [null, before].includes((await master.supervisor()).process)).toBe(false);
   ws.openGate();
   await expectItDone(ws, master);
 });
