@@ -180,7 +180,7 @@ describe.concurrent('collecting', () => {
     await run('old');
     await execa('chmod', ['-R', 'a-w', `${ws.dir}/results`]);
     await run('new');
-    expect([results(ws), fs.statSync(`${ws.dir}/results/o`).mode & 0o222]).toEqual([{ 'o/d/new': 'new' }, 0]);
+    expect([results(ws), fs.statSync(`${ws.dir}/results/o/d/new`).mode & 0o222]).toEqual([{ 'o/d/new': 'new' }, 0]);
     await execa('chmod', ['-R', 'u+w', ws.dir]);
   });
 
