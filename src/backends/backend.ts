@@ -8,6 +8,21 @@ export interface JobRequest extends Launch {
   name: string;
   paths: UnitPaths;
   limits: Limits;
+  /** Set for a member of a bundle. The members of one bundle have the very same object. */
+  bundle?: BundlePlace | undefined;
+}
+
+export interface BundlePlace {
+  /** Bundles of one group can share a call. */
+  group: string;
+  /** After this long the bundle starts no further member. 0 means never. */
+  longestSeconds: number;
+}
+
+/** How many jobs of one size can run at once. */
+export interface Slots {
+  total: number;
+  free: number;
 }
 
 export interface PreparedJob {
@@ -52,6 +67,9 @@ export interface Backend<Prepared extends PreparedJob = PreparedJob> {
   place(): Promise<string>;
   /** Throws if the unit could never run here. */
   check(request: JobRequest): void;
+  /** What the unit needs and a bundle cannot offer, if anything. */
+  cannotBundle(spec: StoredSpec): string | undefined;
+  slots(resources: StoredResources, signal?: AbortSignal): Promise<Slots>;
   /** Whether the unit's files would be transferred to a sandbox. */
   transfers(spec: StoredSpec): Promise<boolean>;
   /** Writes what the job needs into its unit's directory. */

@@ -3,11 +3,13 @@ import which from 'which';
 import type { Config } from '../config/config.js';
 import type { Log } from '../config/logger.js';
 import { DcapiError } from '../errors.js';
+import { schedulerId } from '../model/member.js';
 import type { BackendName, Job } from '../model/schema.js';
 import type { Hints } from '../storage/hints.js';
 import type { Instance } from '../storage/instance.js';
 import { readText } from '../support/files.js';
 import type { Backend, JobRef, JobRequest } from './backend.js';
+import { BundlingBackend } from './bundle/bundling.js';
 import { checkExtraCommands } from './condor/commands.js';
 import { CondorBackend } from './condor/condor.js';
 import { LocalBackend } from './local/local.js';
@@ -33,6 +35,7 @@ export class Backends {
   readonly #localByHost = new Map<string, LocalBackend>();
   /** Earlier names of the schedd that this process talks to. */
   readonly #aliases = new Map<string, Promise<boolean>>();
+  readonly #bundling = new Map<Backend, Backend>();
   #remembered: BackendName | undefined;
 
   constructor(
@@ -57,28 +60,28 @@ export class Backends {
   /** The back end that a unit would go to, and why. `previous` is that of its last job. */
   choose(previous?: BackendName): { backend: Backend; why: string } {
     const configured = this.config.setting('Backend');
-    if (configured) return { backend: this[configured], why: 'Backend is set' };
+    if (configured) return { backend: this.#withBundles(this[configured]), why: 'Backend is set' };
     const remembered = previous ?? this.#remembered ?? readText(this.instance.paths.file('backend'))?.trim();
     if (remembered === 'condor' || remembered === 'local')
-      return { backend: this[remembered], why: 'this instance has used it before' };
+      return { backend: this.#withBundles(this[remembered]), why: 'this instance has used it before' };
     if (which.sync('condor_submit', { nothrow: true }))
-      return { backend: this.condor, why: 'condor_submit is on PATH' };
-    return { backend: this.local, why: 'condor_submit is not on PATH' };
+      return { backend: this.#withBundles(this.condor), why: 'condor_submit is on PATH' };
+    return { backend: this.#withBundles(this.local), why: 'condor_submit is not on PATH' };
   }
 
   /** As `choose`, but the instance's first choice is kept, so that a short PATH cannot change it later. */
   chooseForSubmit(previous?: BackendName): Backend {
     this.instance.make();
-    if (previous && this.keepsUnitsInPlace) return this[previous];
+    if (previous && this.keepsUnitsInPlace) return this.#withBundles(this[previous]);
     // A trial run with `--backend local` must not keep later work off the pool.
-    if (this.config.setting('Backend') === 'local') return this.local;
+    if (this.config.setting('Backend') === 'local') return this.#withBundles(this.local);
     this.#remembered ??= this.instance.remember('backend', this.choose(previous).backend.name) as BackendName;
     return this.choose(previous).backend;
   }
 
   /** Starts to ask what a submit will need to know, so that the answers come while its units are being made. */
   warmUp(): void {
-    if (this.choose().backend !== this.condor) return;
+    if (this.choose().backend.name !== 'condor') return;
     for (const question of [() => this.condor.place(), () => this.condor.transferFor(undefined)])
       question().catch(() => {});
   }
@@ -95,13 +98,13 @@ export class Backends {
 
   /** Undefined if the job is at another schedd. `ref` can show that it is this one, under its host's earlier name. */
   async locate({ backend, place }: Pick<Job, 'backend' | 'place'>, ref?: JobRef): Promise<Backend | undefined> {
-    if (backend === 'local') return this.localAt(place);
-    if (place === undefined || place === (await this.condor.place())) return this.condor;
-    const isAlias = this.#aliases.get(place) ?? (ref && this.condor.knows(ref));
+    if (backend === 'local') return this.#withBundles(this.localAt(place));
+    if (place === undefined || place === (await this.condor.place())) return this.#withBundles(this.condor);
+    const isAlias = this.#aliases.get(place) ?? (ref && this.condor.knows({ ...ref, id: schedulerId(ref.id) }));
     if (isAlias) this.#aliases.set(place, isAlias);
     const found = await isAlias?.catch(() => false);
     if (!found) this.#aliases.delete(place);
-    return found ? this.condor : undefined;
+    return found ? this.#withBundles(this.condor) : undefined;
   }
 
   /** Another schedd knows nothing of the job, or has another one with its id. */
@@ -117,7 +120,13 @@ export class Backends {
     const { backend, why } = this.choose();
     const place = await backend.place();
     const queued = await backend.count(signal);
-    const fileTransfer = backend === this.condor ? await this.condor.transferFor(client) : null;
+    const fileTransfer = backend.name === 'condor' ? await this.condor.transferFor(client) : null;
     return { backend: backend.name, why, place, queued, fileTransfer };
+  }
+
+  #withBundles(inner: Backend): Backend {
+    const outer = this.#bundling.get(inner) ?? new BundlingBackend(inner, this.instance);
+    this.#bundling.set(inner, outer);
+    return outer;
   }
 }

@@ -1,4 +1,5 @@
 // The long form of a unit's status: what it was created with, and each of its attempts.
+import { schedulerId } from '../model/member.js';
 import type { BackendName, Cause, Hold, StoredInput, StoredResources, StoredSpec, Usage } from '../model/schema.js';
 import { filesOf, type State } from '../model/status.js';
 import { isOk, reasonOf } from '../model/verdict.js';
@@ -51,7 +52,7 @@ export function detailsOf(record: UnitRecord): Details {
       state: verdict?.state ?? 'running',
       ok: isOk(verdict),
       reason: reasonOf(verdict),
-      jobId: job?.id ?? null,
+      jobId: job ? schedulerId(job.id) : null,
       backend: job?.backend ?? null,
       transfer: job?.transfer ?? false,
       startedAt: new Date(attempt.startedAt).toISOString(),

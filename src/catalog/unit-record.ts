@@ -4,16 +4,21 @@ import { PROGRESS } from '../box/names.js';
 import { DcapiError, hasCode, isSystemError, messageOf } from '../errors.js';
 import { type Attempt, applyEntry, type History, newHistory, openAttempt } from '../model/history.js';
 import { applyEvent, emptyJobLog, type JobLog } from '../model/job-log.js';
+import { memberOf } from '../model/member.js';
 import { ATTEMPTS } from '../model/names.js';
-import { type Entry, parseEntry, type StoredSpec } from '../model/schema.js';
+import { type Entry, type Job, parseEntry, type StoredSpec } from '../model/schema.js';
 import { type Status, statusOf, unknownStatus } from '../model/status.js';
 import type { UpstreamProgress } from '../model/upstream.js';
 import type { Work } from '../model/work.js';
+import type { Bundle } from '../storage/bundles.js';
 import { refusals } from '../storage/inbox.js';
 import { UnitPaths } from '../storage/paths.js';
 import { lstat, readEnd, revalidate } from '../support/files.js';
 import { UserLogReader } from '../userlog/reader.js';
 import type { Batch } from './batch.js';
+
+// The members of a bundle are often looked at one after the other.
+const BUNDLE_FRESH_MS = 20;
 
 /**
  * One unit as its journal and its job's log show it. It only reads. `spec`, `history` and all that comes from them throw
@@ -27,7 +32,8 @@ export class UnitRecord implements Work {
   #parsed = 0;
   #state: { spec: StoredSpec; history: History; paths: UnitPaths } | undefined;
   #damage: string | undefined;
-  #reading: { attempt: Attempt; reader: UserLogReader } | undefined;
+  #reading: { job: Job; reader: UserLogReader } | undefined;
+  #member: { job: Job; bundle: Bundle; index: number } | undefined;
 
   constructor(
     readonly batch: Batch,
@@ -49,6 +55,15 @@ export class UnitRecord implements Work {
 
   get attempt(): Attempt | undefined {
     return openAttempt(this.history);
+  }
+
+  /** Where it is, if the open attempt's job is a bundle. */
+  get member(): { bundle: Bundle; index: number } | undefined {
+    const job = this.attempt?.job;
+    if (this.#member?.job === job) return this.#member;
+    const place = memberOf(job?.id);
+    this.#member = job && place && { job, bundle: this.batch.instance.bundles.get(place.bundle), index: place.index };
+    return this.#member;
   }
 
   get started(): boolean {
@@ -116,18 +131,22 @@ export class UnitRecord implements Work {
 
   /** Reads the new events of the open attempt's job. */
   readLog(): void {
-    const { attempt } = this;
-    if (!attempt?.job) {
-      if (this.#reading) [this.#reading, this.log] = [undefined, emptyJobLog()];
-      return;
-    }
-    if (this.#reading?.attempt !== attempt) {
-      this.#reading = { attempt, reader: new UserLogReader(this.paths.named('CondorLog'), attempt.job.logStart) };
-      this.log = emptyJobLog();
-    }
-    const { reader } = this.#reading;
-    const events = reading(this, () => reader.read(() => (this.log = emptyJobLog())));
-    for (const event of events) applyEvent(this.log, attempt.job.id, event);
+    const job = this.attempt?.job;
+    const { member } = this;
+    if (!job || member) this.#reading = undefined;
+    if (member) {
+      const { bundle, index } = member;
+      if (!bundle.log.isOver(index) || this.log.isParked) reading(this, () => bundle.refresh(BUNDLE_FRESH_MS));
+      this.log = bundle.log.logOf(index, bundle.carrier);
+    } else if (job) {
+      if (this.#reading?.job !== job) {
+        this.#reading = { job, reader: new UserLogReader(this.paths.named('CondorLog'), job.logStart) };
+        this.log = emptyJobLog();
+      }
+      const { reader } = this.#reading;
+      for (const event of reading(this, () => reader.read(() => (this.log = emptyJobLog()))))
+        applyEvent(this.log, job.id, event);
+    } else if (this.log.events > 0 || this.log.end) this.log = emptyJobLog();
   }
 
   /** As of the last `refresh` and `readLog`. */

@@ -64,6 +64,7 @@ export function specOptions(command: Command): Command {
     .option('--priority <n>', 'higher starts sooner')
     .option('--retries <n>', 'further attempts after a failure')
     .option('--time-limit <time>', 'for one execution, as in 2h, or steps: 1h,8h')
+    .option('--bundle <n|auto>', 'run up to n short units in one job')
     .option('--condor <command=value>', 'another submit command', repeated)
     .option('--checkpoint <files>', 'files that survive an eviction, as in a,b', repeated)
     .option('--checkpoint-exit <code>', 'the exit code for "saved, start me again"')

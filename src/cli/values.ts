@@ -17,3 +17,8 @@ export function wholeNumber(option: string, text: string | undefined): number | 
 export function resourcesOf({ cpus, memory, disk, gpus }: ResourceOptions): Resources {
   return { cpus: wholeNumber('cpus', cpus), memory, disk, gpus: wholeNumber('gpus', gpus) };
 }
+
+export function bundleSize(text: string | undefined): number | 'auto' | undefined {
+  if (text === undefined || /^\s*\d+\s*$/.test(text)) return wholeNumber('bundle', text);
+  return /^auto$/i.test(text) ? 'auto' : badUsage(`--bundle takes auto or a whole number, not "${text}".`);
+}

@@ -13,6 +13,8 @@ import { Destroyer } from './actions/destroyer.js';
 import { Directories } from './actions/directories.js';
 import { JobActions } from './actions/job-actions.js';
 import { Backoff } from './backoff.js';
+import { Bundler } from './bundles/bundler.js';
+import { BundleUpkeep } from './bundles/upkeep.js';
 import { AutomaticKeys } from './create/automatic-keys.js';
 import { Creator } from './create/creator.js';
 import { Intake } from './create/intake.js';
@@ -96,6 +98,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const housekeeping = new Housekeeping(catalog, writer, snapshots, hints);
 
   const preparer = new Preparer(instance, files, snapshots, writer);
+  const bundler = new Bundler(catalog, config.setting('Supervisor'));
   const oldJobs = new OldJobs(backends, config.setting('SchedulerTimeout'));
   const limit = new QueueLimit(catalog, lifetime, config.setting('MaxQueued'));
   const strays = new Strays(catalog, writer, preparer, lifetime);
@@ -108,7 +111,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     backoff,
     lifetime,
     (backend, requests) =>
-      new SubmitBatch(instance.calls, writer, preparer, oldJobs, limit, lifetime, backend, requests),
+      new SubmitBatch(instance.calls, writer, preparer, bundler, oldJobs, limit, lifetime, backend, requests),
   );
 
   const actions = new JobActions(backends, sync, backoff, lifetime);
@@ -121,8 +124,9 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     config.setting('ReconcileInterval') * 1000,
   );
   const holdChecks = new HoldChecks(backends, writer, lifetime.closing);
+  const bundles = new BundleUpkeep(catalog, backends, lifetime.closing);
   const newSupervisor = (): Supervisor =>
-    new Supervisor(submitter, actions, recovery, reconciler, holdChecks, backends, backoff, lifetime);
+    new Supervisor(submitter, actions, recovery, reconciler, holdChecks, bundles, backends, backoff, lifetime);
   const monitor = new Monitor(catalog, sync, upstream, hints, newSupervisor(), lifetime);
   holdChecks.onChange = (id) => monitor.lookSoon(id);
   const notifier = new Notifier(instance, queries, lifetime);

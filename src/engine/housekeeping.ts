@@ -4,6 +4,7 @@ import type { Hints } from '../storage/hints.js';
 import type { Snapshots } from '../storage/snapshots.js';
 import { writeSummary } from '../storage/summaries.js';
 import { now, paced } from '../support/time.js';
+import { removeEndedBundles } from './bundles/cleanup.js';
 import type { JournalWriter } from './journal-writer.js';
 import { cacheIfEnded } from './status-cache.js';
 
@@ -73,6 +74,7 @@ export class Housekeeping {
     const wrote = this.writer.written.size > 0;
     this.writer.flushHints();
     await this.#summarize([...this.writer.written]);
+    if (wrote) await removeEndedBundles(this.catalog);
     this.#pruneAt = 0;
     await this.pruneIfDue();
     if (wrote) this.hints.tidy((number) => this.catalog.hasRunningUnits(number));

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { CLIENT_CONFIG } from '../box/names.js';
 import type { UnitRecord } from '../catalog/unit-record.js';
 import type { Attempt } from '../model/history.js';
+import { memberOf } from '../model/member.js';
 import { CARRY } from '../model/names.js';
 import { isGlob } from '../model/paths.js';
 import { filesOf } from '../model/status.js';
@@ -12,6 +13,7 @@ import { jobFiles } from '../storage/legacy/c-unit.js';
 import { followMark } from '../storage/live-logs.js';
 import { isUnwrittenInput } from '../storage/migrations/format-1.js';
 import { hasAcknowledgedSuspend } from '../storage/outbox.js';
+import { takeFromParcel } from '../storage/parcels.js';
 import { takeFromOldHome, takeReturned, transferLeftovers } from '../storage/returned-files.js';
 import { readRunRecord, runRecordFile } from '../storage/run-record.js';
 import { lstat, readEnd, removeIfEmpty, revalidate, unlink } from '../support/files.js';
@@ -22,7 +24,10 @@ const NO_RECORD = 'its end could not be recorded, so its output may be cut short
 /** `complete` is false if something that a job which succeeded should have left has not shown up. */
 export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolean): LeftBehind & { complete: boolean } {
   const { spec, paths, history } = unit;
-  const { transfer, launched, home } = attempt.job ?? {};
+  const { launched, home } = attempt.job ?? {};
+  const { member } = unit;
+  if (member) takeFromParcel(unit.batch.instance.owners, member.bundle, member.index, paths);
+  const transfer = attempt.job?.transfer && !member;
   if (transfer && home) takeFromOldHome(paths, home.path);
   for (const dir of [path.dirname(paths.dir), paths.dir]) revalidate(dir);
   const record = launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
@@ -45,6 +50,7 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
     missing,
     fault,
     changed: record?.changed,
+    seconds: record?.seconds,
     arguments: record?.arguments.length ? record.arguments : undefined,
     stderrTail: failed
       ? readEnd(filesOf(attempt, { dir: paths.dir, dirOf: () => paths.dir }).stderr, STDERR_TAIL_BYTES)
@@ -58,7 +64,7 @@ export function tidyAfterEnd({ paths, spec, history }: UnitRecord, attempt: Atte
   unlink(paths.file(CLIENT_CONFIG));
   const keepCarry = attempt.verdict?.state !== 'finished';
   if (spec.checkpoint && !keepCarry) fs.rmSync(paths.file(CARRY), { recursive: true, force: true });
-  if (!attempt.job.transfer) return;
+  if (!attempt.job.transfer || memberOf(attempt.job.id)) return;
   unlink(followMark(paths));
   for (const entry of transferLeftovers(paths, attempt.number, keepCarry))
     fs.rmSync(entry, { recursive: true, force: true });

@@ -4,7 +4,7 @@ import { notFound, type UnitRecord } from '../catalog/unit-record.js';
 import { hasCode, messageOf } from '../errors.js';
 import type { Attempt } from '../model/history.js';
 import type { JobEnd, JobLog } from '../model/job-log.js';
-import type { NewEntry, Usage } from '../model/schema.js';
+import type { Job, NewEntry, Usage } from '../model/schema.js';
 import type { Status } from '../model/status.js';
 import type { UpstreamProgress } from '../model/upstream.js';
 import { endAttempt } from '../model/verdict.js';
@@ -26,6 +26,7 @@ export interface UnitSnapshot {
 interface Ending {
   unit: UnitRecord;
   attempt: Attempt;
+  job: Job | undefined;
   log: JobLog;
   end: JobEnd;
   left: ReturnType<typeof leftBehind>;
@@ -97,7 +98,7 @@ export class StatusSync {
     const ending = this.#inspect(unit, attempt, end);
     const { acknowledged, complete } = ending.left;
     if (!succeeded(end) || acknowledged || (complete && !attempt.suspend)) return ending;
-    const age = Date.now() - (stat(unit.paths.named('CondorLog'))?.mtimeMs ?? 0);
+    const age = Date.now() - (stat(unit.member?.bundle.eventsFile ?? unit.paths.named('CondorLog'))?.mtimeMs ?? 0);
     return Math.abs(age) < SECOND_LOOK_MS ? undefined : ending;
   }
 
@@ -105,6 +106,7 @@ export class StatusSync {
     return {
       unit,
       attempt,
+      job: attempt.job,
       end,
       log: unit.log,
       left: writingTo(unit, () => leftBehind(unit, attempt, succeeded(end))),
@@ -114,8 +116,8 @@ export class StatusSync {
   #write(endings: Ending[]): void {
     const byUnit = new Map(endings.map((ending) => [ending.unit, ending]));
     const written = this.writer.updateAll(byUnit.keys(), (unit): NewEntry[] => {
-      const { attempt, log, end, left } = byUnit.get(unit) as Ending;
-      if (unit.attempt !== attempt) return [];
+      const { attempt, job, log, end, left } = byUnit.get(unit) as Ending;
+      if (unit.attempt !== attempt || attempt.job !== job) return [];
       const waiting = hasMail(unit.paths);
       const mail: NewEntry[] = waiting === unit.history.hasMail ? [] : [{ type: 'mail', waiting }];
       return [...mail, endAttempt(unit.history, attempt, log, end, left)];

@@ -8,6 +8,7 @@ import { parseSnapshotId } from '../model/snapshot-id.js';
 import { contentOf, isSystemPath } from '../model/work.js';
 import { hashOf } from '../support/crypto.js';
 import { shellWord } from '../support/shell.js';
+import type { Script } from './scripts.js';
 
 export interface Launch {
   spec: StoredSpec;
@@ -18,6 +19,8 @@ export interface Launch {
   resumes: boolean;
   /** Turns a stored source into an absolute path. */
   resolve(source: string): string;
+  /** Set for the job of a bundle, with what a sandbox needs besides the files. */
+  carrier?: { relay: Script; sends: string[] };
 }
 
 export interface PlanOptions {
@@ -29,6 +32,8 @@ export interface PlanOptions {
   /** A second user log, which a submit template has put into the unit's directory. */
   userLog?: string | undefined;
   extraOutputs?: string[];
+  /** Set for a member of a bundle. Even with file transfer it runs as on a shared file system, in the carrier's sandbox. */
+  member?: { transfer: boolean };
   /** Set if the files are transferred to a sandbox. */
   sandbox?: {
     relay: string;
@@ -63,6 +68,16 @@ export function linkName(index: number): string {
   return `_dcapi_link.${index}`;
 }
 
+/** Where a carrier's sandbox has a linked file, for all its members. */
+export function sharedLinkName(source: string): string {
+  return `links/${hashOf(source)}`;
+}
+
+/** Whether the unit has variables that the shell of a bundle cannot set. */
+export function needsOwnProcess({ env }: StoredSpec): boolean {
+  return env.some(([name]) => LOST_IN_A_SHELL.test(name));
+}
+
 export function writePlan(launch: Launch, options: PlanOptions): string {
   const { spec } = launch;
   const { layout } = launch.paths;
@@ -79,6 +94,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     dc_attempt: sandbox && launch.attempt,
     dc_relay_file: sandbox?.relay,
     dc_extras: sandbox?.hasExtras,
+    dc_carrier: launch.carrier !== undefined,
     ...checkpointVariables(launch, sandbox !== undefined),
     ...renamedFiles(layout),
   };
@@ -87,7 +103,8 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
   );
   const renamed = layout === DEFAULT_LAYOUT ? [] : ownNames(layout);
   const lost = spec.env.filter(([name]) => LOST_IN_A_SHELL.test(name)).map((pair) => pair.join('='));
-  const steps = fileSteps(launch, outputs, sandbox);
+  const steps = fileSteps(launch, outputs, options);
+  const exported = options.member ? spec.env.map((pair) => pair.join('=')) : [];
   return [
     `umask ${spec.umask.toString(8)}`,
     assignments.join(' '),
@@ -97,6 +114,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     ...define('dc_each_output', outputs.map(patternStep)),
     ...define('dc_each_checkpoint', (spec.checkpoint?.files ?? []).map(patternStep)),
     ...define('dc_exec', lost.length > 0 ? [`exec env "$dc_option" ${call(...lost)} "$@"`] : []),
+    ...define('dc_exec_member', exported.length > 0 ? [call('dc_export', ...exported), 'exec "$@"'] : []),
     ...define(
       'dc_is_renamed',
       renamed.length > 0 ? [`case $1 in ${renamed.map((name) => call(name)).join('|')}) ;; *) false ;; esac`] : [],
@@ -135,9 +153,9 @@ function patternStep(name: string): string {
 }
 
 function fileSteps(
-  { spec, files, resolve }: Launch,
+  { spec, files, resolve, carrier }: Launch,
   outputs: string[],
-  sandbox: PlanOptions['sandbox'],
+  { sandbox, member }: PlanOptions,
 ): Record<'before' | 'after' | 'drop', string[]> {
   const before: string[] = [];
   const after: string[] = [];
@@ -153,7 +171,7 @@ function fileSteps(
   };
   const layOut = (name: string, snapshot: string, isLast: boolean): void => {
     const { isTree, mode, time = '' } = parseSnapshotId(snapshot);
-    if (isTree) before.push(call('dc_unpack', name, snapshot));
+    if (isTree && !carrier) before.push(call('dc_unpack', name, snapshot));
     else if (sandbox) before.push(call('dc_receive', name, snapshot, isLast ? 'mv' : 'cp', mode, time));
     else {
       before.push(call('dc_copy', name, snapshot));
@@ -172,12 +190,18 @@ function fileSteps(
       after.push(call('dc_argument_again', index, name));
     } else if (use === 'program') {
       if (!isSystemPath(name)) check(index, name, file);
-    } else if (snapshot && (use === 'copy' || use === 'gathered' || (use === 'link' && sandbox))) {
+    } else if (
+      snapshot &&
+      (use === 'copy' || use === 'gathered' || (use === 'link' && (sandbox || member?.transfer)))
+    ) {
       for (const place of places) layOut(place, snapshot, lastUse.get(snapshot) === index && place === places.at(-1));
     } else if (use === 'link' && sandbox) {
       before.push(call('dc_arrived', name, linkName(index)));
       for (const place of places.slice(1))
         before.push(call('dc_link', place, path.relative(path.dirname(place), name)));
+      if (file.digest) before.push(call('dc_check', index, `./${name}`, '', file.digest));
+    } else if (use === 'link' && member?.transfer) {
+      for (const place of places) before.push(call('dc_shared', place, sharedLinkName(inputs.get(name)?.source ?? '')));
       if (file.digest) before.push(call('dc_check', index, `./${name}`, '', file.digest));
     } else if (use === 'link') {
       const source = resolve(inputs.get(name)?.source ?? '');
@@ -203,6 +227,7 @@ function fileSteps(
   const mayBeOutput = (name: string): boolean => outputs.some(isGlob) || tops.has(name.split('/')[0]);
   const needsListing =
     !spec.adopted &&
+    !carrier &&
     (laidOut.some((name) => mayBeOutput(name) || (!sandbox && name.includes('/'))) ||
       files.some(
         ({ use, snapshot }) => use === 'project' || (!sandbox && snapshot && parseSnapshotId(snapshot).isTree),

@@ -16,7 +16,7 @@ export class Script {
 
   constructor(
     private readonly instance: Instance,
-    private readonly kind: 'launcher' | 'relay',
+    private readonly kind: 'launcher' | 'relay' | 'bundle' | 'bundle-relay',
   ) {}
 
   get name(): string {

@@ -12,6 +12,8 @@ export interface Attempt {
   /** The submit call that has taken this attempt on. Without one, the attempt waits its turn. */
   call?: string;
   job?: Job;
+  /** The bundle that it has left without having started. */
+  leftJob?: Job;
   cancel?: boolean;
   suspend?: { force: boolean };
   /** What the queue said while the log, which then had `events` events, said otherwise. */
@@ -23,6 +25,7 @@ export interface Attempt {
   usage?: Usage;
   holds?: Hold[];
   arguments?: ArgumentUse[];
+  seconds?: number;
   endedAt?: number;
 }
 
@@ -38,14 +41,16 @@ export interface History {
   hasUpstream: boolean;
   hasMail: boolean;
   superseded: boolean;
+  /** It is no longer put into bundles. */
+  alone?: boolean;
   /** Some attempt's files may have moved to its own folder. */
   restarted: boolean;
   destroyed?: { leaveFiles: boolean };
   updatedAt: number;
 }
 
-export function limitsOf({ resources, priority, retries, timeLimit, steps }: Limits): Limits {
-  return { resources, priority, retries, timeLimit, steps };
+export function limitsOf({ resources, priority, retries, timeLimit, steps, bundle }: Limits): Limits {
+  return { resources, priority, retries, timeLimit, steps, bundle };
 }
 
 export function newHistory(spec: StoredSpec): History {
@@ -152,10 +157,17 @@ function applyToAttempt(history: History, attempt: Attempt, entry: Extract<Entry
         .concat(entry.gathered ? { use: 'gathered', ...entry.gathered } : []);
       break;
     case 'withdrawn':
-      if (!attempt.job) history.attempts.pop();
+      if (!attempt.job && !attempt.leftJob) history.attempts.pop();
       break;
     case 'queued':
       if (entry.job.call === attempt.call) attempt.job ??= entry.job;
+      break;
+    case 'requeued':
+      if (!attempt.job) break;
+      Object.assign(attempt, { leftJob: attempt.job, job: undefined, call: undefined, observed: undefined });
+      // The holds of the next job are other events.
+      attempt.observations += 1;
+      history.alone ||= entry.alone;
       break;
     case 'cancel':
       attempt.cancel = true;
@@ -176,7 +188,9 @@ function applyToAttempt(history: History, attempt: Attempt, entry: Extract<Entry
         usage: entry.usage,
         holds: entry.holds,
         arguments: entry.arguments,
+        seconds: entry.seconds,
       });
+      if (entry.verdict.state === 'aborted' && entry.verdict.cause === 'unbundled') history.alone = true;
       attempt.endedAt = history.updatedAt = entry.endedAt ?? entry.at;
       if (entry.limits) history.limits = entry.limits;
       if (entry.again) begin(history, 'retries', entry.at).free = entry.again === 'free';

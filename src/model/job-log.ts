@@ -21,6 +21,10 @@ export interface JobLog {
   holdCount: number;
   /** The latest holds. */
   holds: Hold[];
+  /** A member of a bundle that is held without a job in the queue. */
+  isParked?: boolean;
+  /** A member of a bundle whose carrier is held, perhaps because of a sibling. */
+  isStranded?: boolean;
   usage: Usage;
   end?: JobEnd;
   endedAt?: number;

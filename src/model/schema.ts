@@ -21,6 +21,9 @@ const resources = v.object({
 /** Rising limits, in MB and in seconds. */
 const steps = v.optional(v.object({ memory: v.array(number), time: v.array(number) }));
 
+/** How many units may share a job. */
+const bundle = v.optional(v.union([number, v.literal('auto')]));
+
 const input = v.object({
   name: text,
   mode: v.picklist(['copy', 'link', 'move', 'text', 'url']),
@@ -93,6 +96,7 @@ export const specEntries = {
 const spec = v.object({
   ...specEntries,
   steps,
+  bundle,
   umask: number,
   project: v.optional(v.object({ source: text, exclude: v.array(text) })),
   checkpoint: v.optional(v.object({ files: v.array(text), exitCode: optionalNumber, signal: optionalText })),
@@ -106,7 +110,14 @@ const spec = v.object({
 });
 
 /** What can change without making it other work. */
-const limits = v.object({ resources, priority: optionalNumber, retries: number, timeLimit: optionalNumber, steps });
+const limits = v.object({
+  resources,
+  priority: optionalNumber,
+  retries: number,
+  timeLimit: optionalNumber,
+  steps,
+  bundle,
+});
 
 const usage = v.object({
   cpuSeconds: number,
@@ -143,6 +154,7 @@ const verdict = v.variant('state', [
       'copied',
       'moved',
       'outgrown',
+      'unbundled',
     ]),
     reason: text,
   }),
@@ -189,6 +201,8 @@ const entry = v.variant('type', [
   }),
   v.object({ type: v.literal('withdrawn'), ...of }),
   v.object({ type: v.literal('queued'), ...of, job }),
+  /** The unit's bundle has not started it, so the attempt needs another job. */
+  v.object({ type: v.literal('requeued'), ...of, alone: v.optional(v.boolean()) }),
   v.object({ type: v.literal('cancel'), ...of }),
   /** The job's periodic_release will not lift this hold. */
   v.object({ type: v.literal('stays'), ...of, hold: text }),
@@ -201,6 +215,8 @@ const entry = v.variant('type', [
     usage: v.optional(usage),
     holds: v.optional(v.array(hold)),
     arguments: v.optional(v.array(argumentUse)),
+    /** How long the program ran in the last execution. */
+    seconds: optionalNumber,
     /** When the job ended, if that was before the entry was written. */
     endedAt: optionalNumber,
     /** Opens the next attempt. A free one does not count against `retries`. */

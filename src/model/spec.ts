@@ -5,6 +5,7 @@ import { type Layout, plainNameFault } from '../box/names.js';
 import { DcapiError } from '../errors.js';
 import { didYouMean } from '../support/near-miss.js';
 import { parseDuration, parseSize } from '../support/values.js';
+import { LARGEST_BUNDLE } from './bundle-sizes.js';
 import { isReserved } from './names.js';
 import type { StoredResources } from './schema.js';
 
@@ -64,6 +65,8 @@ export interface Spec {
   retries?: number;
   /** For one execution: seconds, or text such as `'2h'`. */
   timeLimit?: Steps;
+  /** How many units may run in one job, one after the other. `'auto'` goes by their run times and the free slots. */
+  bundle?: number | 'auto';
   /** Further submit commands, in HTCondor's own language. */
   condor?: Readonly<Record<string, string | number | boolean>>;
 }
@@ -96,6 +99,7 @@ export function quoted(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 100)}…${text.slice(-100)}` : text);
 }
 
+const BUNDLE_SIZES = `Expected auto, or a whole number from 1 to ${LARGEST_BUNDLE}`;
 const integer = (least: number) =>
   v.optional(v.pipe(v.number(), v.integer(), v.minValue(least), v.maxValue(2 ** 31 - 1)));
 const amount = v.optional(v.union([v.number(), v.string()]));
@@ -160,6 +164,18 @@ const spec = v.strictObject({
   resources: v.optional(resources, {}),
   retries: integer(0),
   timeLimit: steps,
+  bundle: v.optional(
+    v.union(
+      [
+        v.literal('auto'),
+        v.pipe(
+          v.number(),
+          v.check((size) => Number.isInteger(size) && size >= 1 && size <= LARGEST_BUNDLE, BUNDLE_SIZES),
+        ),
+      ],
+      BUNDLE_SIZES,
+    ),
+  ),
   condor: entriesOf(v.union([v.string(), v.number(), v.boolean()])),
 });
 export type CheckedSpec = v.InferOutput<typeof spec>;

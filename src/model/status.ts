@@ -4,6 +4,7 @@ import { STDERR, STDOUT } from '../box/names.js';
 import { callsForNextStep } from './escalation.js';
 import { type Attempt, type History, openAttempt } from './history.js';
 import { addUsage, type JobLog, noUsage } from './job-log.js';
+import { schedulerId } from './member.js';
 import type { Hold, StoredSpec, Usage } from './schema.js';
 import { describeWait, type UpstreamProgress } from './upstream.js';
 import { isOk, reasonOf } from './verdict.js';
@@ -118,7 +119,7 @@ export function statusOf(facts: Facts): Status {
     meta: spec.meta ?? null,
     state: stateOf(history),
     phase,
-    jobId: last?.job?.id ?? null,
+    jobId: last?.job ? schedulerId(last.job.id) : null,
     attempt: history.attempts.length,
     progress: facts.progress,
     hold,
@@ -197,6 +198,7 @@ function waitingReason(attempt: Attempt, { callActive, history, log, spec, upstr
   if (attempt.job || callActive) return null;
   const who = 'the supervisor, or a command or master that waits, will submit it';
   if (attempt.call) return `Its submit was cut short; ${who}`;
+  if (attempt.leftJob) return `Its bundle has handed it back; ${who}`;
   if (attempt.cause !== 'retries') return `It waits its turn, because the queue holds MaxQueued jobs; ${who}`;
   return `Attempt ${attempt.number - 1} failed (${reasonOf(history.attempts.at(-2)?.verdict)}); ${who} again`;
 }

@@ -12,6 +12,8 @@ export const Removal = {
   stray: 'dcapi: not the job of any attempt',
   moved: 'dcapi: moved',
   outgrown: 'dcapi: moving to the next step',
+  requeue: 'dcapi: back to the queue',
+  alone: 'dcapi: to a job of its own',
   timeLimit: 'DcapiTimeLimit',
   vanished: 'The job vanished',
 } as const;
@@ -27,6 +29,7 @@ export interface LeftBehind {
   fault?: string;
   arguments?: ArgumentUse[];
   stderrTail?: string;
+  seconds?: number;
 }
 
 export function isOk(verdict: Verdict | undefined): boolean {
@@ -51,12 +54,14 @@ export function changedVerdict(files: string[]): Verdict {
 }
 
 export function endAttempt(history: History, attempt: Attempt, log: JobLog, end: JobEnd, left: LeftBehind): NewEntry {
+  const goesBack = leavesBundle(end) && !attempt.cancel && !attempt.suspend && log.usage.starts === 0;
+  if (goesBack) return { type: 'requeued', attempt: attempt.number, alone: end.reason === Removal.alone || undefined };
   const judged = judge(history.limits.timeLimit, attempt, log, end, left);
   const limits = nextLimits(history.limits, outgrownBy(judged, attempt, log, end));
   const verdict: Verdict =
     limits && judged.state === 'aborted' && judged.cause === 'removed' ? { ...judged, cause: 'outgrown' } : judged;
   const retry = deservesRetry(verdict) && retriesUsed(history) < history.limits.retries ? 'retry' : undefined;
-  const moved = verdict.state === 'aborted' && verdict.cause === 'moved';
+  const moved = verdict.state === 'aborted' && (verdict.cause === 'moved' || verdict.cause === 'unbundled');
   return {
     type: 'ended',
     attempt: attempt.number,
@@ -64,11 +69,16 @@ export function endAttempt(history: History, attempt: Attempt, log: JobLog, end:
     usage: log.usage,
     holds: log.holds.length > 0 ? log.holds : undefined,
     arguments: left.arguments,
+    seconds: left.seconds,
     // The log has whole seconds, so a short job may seem to have ended before it began.
     endedAt: log.endedAt && Math.max(log.endedAt, attempt.startedAt),
     again: attempt.cancel ? undefined : moved || limits ? 'free' : retry,
     limits,
   };
+}
+
+function leavesBundle(end: JobEnd): end is Extract<JobEnd, { type: 'abort' }> {
+  return end.type === 'abort' && (end.reason === Removal.requeue || end.reason === Removal.alone);
 }
 
 function lastHold({ observed }: Attempt, log: JobLog): Hold | undefined {
@@ -104,6 +114,10 @@ function judge(timeLimit: number | undefined, attempt: Attempt, log: JobLog, end
     return { state: 'aborted', cause: 'vanished', reason };
   }
   if (attempt.suspend && end.reason.includes(Removal.suspend)) return { state: 'suspended', evicted: true };
+  if (end.reason === Removal.requeue || end.reason === Removal.alone) {
+    if (attempt.suspend) return { state: 'suspended', evicted: true };
+    return { state: 'aborted', cause: 'unbundled', reason: 'Its bundle was interrupted while it ran' };
+  }
   if (end.reason.includes(Removal.moved)) {
     if (attempt.suspend) return { state: 'suspended', evicted: true };
     return { state: 'aborted', cause: 'moved', reason: 'The job was queued for a folder or host that has moved since' };

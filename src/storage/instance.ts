@@ -6,8 +6,9 @@ import { FORMAT, type Job } from '../model/schema.js';
 import { nonce } from '../support/crypto.js';
 import { createExclusive, exactStat, listDir, lstat, makeDir, makeDirs, readText, syncFile } from '../support/files.js';
 import { moveTree, removeTree } from '../support/trees.js';
+import { Bundles } from './bundles.js';
 import { Owners } from './owners.js';
-import type { InstancePaths } from './paths.js';
+import { type InstancePaths, shardOf } from './paths.js';
 import { SubmitCalls } from './submit-calls.js';
 
 export type Home = NonNullable<Job['home']>;
@@ -16,11 +17,13 @@ export type Home = NonNullable<Job['home']>;
 export class Instance {
   readonly owners: Owners;
   readonly calls: SubmitCalls;
+  readonly bundles: Bundles;
   #made = false;
   #home: Home | undefined;
 
   constructor(readonly paths: InstancePaths) {
     this.owners = new Owners(paths);
+    this.bundles = new Bundles(paths);
     this.calls = new SubmitCalls(this.owners);
   }
 
@@ -66,7 +69,7 @@ export class Instance {
     // Another mount may show this very directory under another path.
     if (String(there) === this.home.inode) return 'none';
     if (home.inode === this.home.inode) return 'moved';
-    return lstat(path.join(home.path, unit.slice(0, 2), unit)) ? 'copied' : 'moved';
+    return lstat(path.join(home.path, shardOf(unit), unit)) ? 'copied' : 'moved';
   }
 
   /** The ids of all unit directories, whoever made them. */

@@ -1,6 +1,7 @@
 // The one place that knows where things are in an instance's directory and in a unit's. docs/storage.md describes it.
 import path from 'node:path';
 import type { Layout } from '../box/names.js';
+import { isBundleName } from '../model/member.js';
 import { layoutOf, OURS } from '../model/names.js';
 
 type InstanceEntry =
@@ -8,6 +9,7 @@ type InstanceEntry =
   | 'migrating'
   | 'backend'
   | 'batches'
+  | 'bundles'
   | 'owners'
   | 'store'
   | 'hints'
@@ -17,6 +19,11 @@ type InstanceEntry =
   | 'notify'
   | 'supervisor.log'
   | 'leases';
+
+/** The folder that has the directory of a unit or a bundle. */
+export function shardOf(id: string): string {
+  return isBundleName(id) ? 'bundles' : id.slice(0, 2);
+}
 
 export class InstancePaths {
   readonly dir: string;
@@ -50,7 +57,7 @@ export class InstancePaths {
   }
 
   shard(id: string): string {
-    return `${this.dir}/${id.slice(0, 2)}`;
+    return `${this.dir}/${shardOf(id)}`;
   }
 
   unit(id: string): string {

@@ -13,6 +13,8 @@ export interface RunRecord {
   fault: string | undefined;
   /** Names the folder in which a file transfer has brought the outputs. */
   returned: string | undefined;
+  /** From the start of the execution to the end of the program. */
+  seconds?: number;
 }
 
 const CHANGES = ['none', 'created', 'appended', 'rewritten'] as const;
@@ -48,6 +50,7 @@ export function readRunRecord(file: string, files: UnitFile[]): RunRecord | unde
     const change = CHANGES.find((each) => each === what);
     if (word === 'missing') record.missing.push(rest);
     else if (word === 'output') record.outputs.push(rest);
+    else if (word === 'ran') record.seconds = Math.round(100 * (Number(digest) - Number(first))) / 100 || 0;
     else if (word === 'changed') record.changed.push(name);
     else if (word === 'argument' && change) record.arguments.push({ name, digest, change, after });
     else if (word === 'returned' && /^[\d-]+$/.test(first)) record.returned = first;

@@ -28,6 +28,10 @@ export function canonical(key: string): string {
 export const FORBIDDEN =
   /^(queue|dagmanlog|transferoutputremaps|outputdestination|preserve_relative_paths|max_materialize|max_idle|materialize_max_idle|noop_job|remote_initialdir|dcapi\d+_\d+|my\.(dcapi\w*|dagmannodes\w+|userlog\w*|iwd|jobstatus|holdreason\w*|cmd|args|arguments|clusterid|procid))$/;
 
+/** Commands that judge a job by its exit status or its run time, or that signal or restart its program. */
+export const ABOUT_ONE_RUN =
+  /^(on_exit_\w+|max_retries|retry_until|success_exit_code|checkpoint_exit_code|allowed_\w+_duration|\w*kill_sig|stream_\w+)$/;
+
 /** Commands that a template may set, and that a spec says in its own fields. */
 const FIELDS: Record<string, string> = {
   executable: 'executable',

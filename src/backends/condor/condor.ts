@@ -18,6 +18,7 @@ import {
   type PreparedJob,
   type QueuedJob,
   SchedulerError,
+  type Slots,
 } from '../backend.js';
 import {
   constraintsFor,
@@ -33,12 +34,13 @@ import {
   STAYS_HELD,
 } from './ads.js';
 import type { Line } from './commands.js';
-import { canonical } from './commands.js';
+import { ABOUT_ONE_RUN, canonical } from './commands.js';
 import { type Description, describe } from './describe.js';
 import { explainIdle } from './explain.js';
 import { failureOf } from './failures.js';
 import { escapeDollars } from './quote.js';
 import { Site, type TransferChoice } from './site.js';
+import { PoolSlots } from './slots.js';
 import { batchFile, groupOf, submitFile } from './submit-file.js';
 import { SupervisorJob } from './supervisor-job.js';
 import { JOB_ID_MACRO, readTemplate, type Template } from './template.js';
@@ -62,6 +64,7 @@ export class CondorBackend implements Backend<CondorJob> {
   readonly supervisorJob: SupervisorJob;
   readonly #tools: Tools;
   readonly #site: Site;
+  readonly #slots: PoolSlots;
   readonly #templates = new Map<string, Template>();
   readonly #scripts: Record<'launcher' | 'relay', Script>;
 
@@ -73,6 +76,7 @@ export class CondorBackend implements Backend<CondorJob> {
     this.#tools = new Tools(config.setting('SchedulerTimeout'));
     this.supervisorJob = new SupervisorJob(this.#tools, () => this.#tag());
     this.#site = new Site(this.#tools);
+    this.#slots = new PoolSlots(this.#tools);
     this.#scripts = { launcher: new Script(instance, 'launcher'), relay: new Script(instance, 'relay') };
   }
 
@@ -89,6 +93,17 @@ export class CondorBackend implements Backend<CondorJob> {
     const template = this.#template(request.spec.client);
     const transfer = this.#askedTransfer(request.spec.client, request.spec)?.transfer;
     if (template || transfer) this.#describe(request, transfer ?? false);
+  }
+
+  cannotBundle({ client, condor }: StoredSpec): string | undefined {
+    const template = this.config.setting('CondorSubmitTemplate', client);
+    if (template) return `the submit template ${template}`;
+    const command = condor.find(([key]) => ABOUT_ONE_RUN.test(canonical(key)))?.[0];
+    return command && `the submit command ${command}, which would apply to the whole job and not to each unit`;
+  }
+
+  slots(resources: StoredResources): Promise<Slots> {
+    return this.#slots.fitting(resources);
   }
 
   async transferFor(client: string | undefined, spec?: StoredSpec): Promise<TransferChoice> {
@@ -314,6 +329,11 @@ export class CondorBackend implements Backend<CondorJob> {
 
   #describe(request: JobRequest, transfer: boolean): Description {
     const { launcher, relay } = this.#scripts;
-    return describe(request, this.#template(request.spec.client), launcher, transfer ? relay : undefined);
+    return describe(
+      request,
+      this.#template(request.spec.client),
+      launcher,
+      transfer ? (request.carrier?.relay ?? relay) : undefined,
+    );
   }
 }

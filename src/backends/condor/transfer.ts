@@ -32,7 +32,7 @@ export interface Transfer {
 }
 
 export function planTransfer(
-  { spec, paths, files, resolve }: JobRequest,
+  { spec, paths, files, resolve, carrier }: JobRequest,
   program: Program,
   template: Template | undefined,
   codes: Codes,
@@ -64,6 +64,7 @@ export function planTransfer(
     layout.MasterMessageBox,
     layout.SystemMessageBox,
     ...arriving,
+    ...(carrier?.sends ?? []),
     ...(program.ship ? [command] : []),
   ]);
   checkArrivals(list);
@@ -73,7 +74,11 @@ export function planTransfer(
   const shipped = program.ship ? [path.basename(command)] : [];
   return {
     program: program.ship ? `./${shipped[0]}` : command,
-    sandbox: { relay: relay.name, arriving: [...arriving, ...shipped], hasExtras: extras.length > 0 },
+    sandbox: {
+      relay: relay.name,
+      arriving: [...arriving, ...shipped, ...(carrier?.sends ?? []).map((file) => path.basename(file))],
+      hasExtras: extras.length > 0,
+    },
     links,
     commands: (plan) => [
       ['when_to_transfer_output', 'ON_EXIT'],

@@ -12,7 +12,7 @@ import type { Instance } from '../../storage/instance.js';
 import { isLeased } from '../../storage/leases.js';
 import { now, paced, sleep } from '../../support/time.js';
 import { EventCode } from '../../userlog/event.js';
-import type { Backend, Call, JobRef, JobRequest, Obstacle, PreparedJob, QueuedJob } from '../backend.js';
+import type { Backend, Call, JobRef, JobRequest, Obstacle, PreparedJob, QueuedJob, Slots } from '../backend.js';
 import { visibleGpus } from './devices.js';
 import { JOB_STATES, type JobState, type LocalJob, LocalQueue } from './queue.js';
 import { RunnerProcess } from './runner-process.js';
@@ -67,6 +67,17 @@ export class LocalBackend implements Backend<LocalPrepared> {
         'No GPU was found on this machine, so local jobs are given none. CUDA_VISIBLE_DEVICES can name some.',
       );
     this.#warnedOfGpus = true;
+  }
+
+  cannotBundle(): undefined {
+    return undefined;
+  }
+
+  async slots({ cpus = 1, gpus = 0 }: StoredResources): Promise<Slots> {
+    this.#gpus ??= visibleGpus();
+    const byGpus = gpus > 0 && this.#gpus.length > 0 ? this.#gpus.length / gpus : this.#slots;
+    const total = Math.max(1, Math.floor(Math.min(this.#slots / cpus, byGpus)));
+    return { total, free: total };
   }
 
   async transfers(): Promise<boolean> {

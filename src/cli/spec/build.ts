@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Spec } from '../../index.js';
 import { badUsage } from '../exit.js';
-import { resourcesOf, wholeNumber } from '../values.js';
+import { bundleSize, resourcesOf, wholeNumber } from '../values.js';
 import { inputsOf } from './inputs.js';
 import type { Fill, SpecOptions, ValueOption } from './options.js';
 
@@ -41,6 +41,7 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
       resources: resourcesOf({ cpus: text('cpus'), memory: text('memory'), disk: text('disk'), gpus: text('gpus') }),
       retries: wholeNumber('retries', text('retries')),
       timeLimit: text('timeLimit'),
+      bundle: bundleSize(text('bundle')),
       ...(options.project !== undefined && { project: { path: fill(options.project), exclude } }),
       ...((options.checkpoint ?? options.checkpointExit ?? options.checkpointSignal) !== undefined && {
         checkpoint: {

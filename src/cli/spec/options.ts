@@ -17,6 +17,7 @@ const VALUES = [
   'checkpointExit',
   'checkpointSignal',
   'gather',
+  'bundle',
 ] as const;
 
 /** The options in which placeholders are filled. */

@@ -26,6 +26,7 @@ type Signal = AbortSignal | undefined;
 const FIRST_REPEAT_MS = 1000;
 const LONGEST_REPEAT_MS = 32_000;
 const RELAY_START_MS = 10_000;
+const MESSAGE = 'a message';
 
 function wrongState(status: Status, rule: string): DcapiError {
   const state = status.result?.ok ? 'finished and ok' : (status.phase ?? status.state);
@@ -172,7 +173,7 @@ export class Commands {
         throw wrongState(status, 'Only a unit that has yet to end can get a message');
     };
     check();
-    const waited = this.#needRelay(unit, 'a message', signal);
+    const waited = this.#needRelay(unit, MESSAGE, signal);
     // Without a wait, messages keep the order of the calls, awaited or not.
     if (waited) await waited.then(check);
     const { instance } = unit.batch;
@@ -182,7 +183,9 @@ export class Commands {
 
   liveOutput(unit: UnitRecord): { stdout: string; stderr: string } | null {
     const { attempt } = unit.refresh();
-    return attempt?.job?.transfer ? writingTo(unit, () => askForLiveLogs(unit.paths, attempt.number)) : null;
+    return attempt?.job?.transfer && !unit.member
+      ? writingTo(unit, () => askForLiveLogs(unit.paths, attempt.number))
+      : null;
   }
 
   async explain(unit: UnitRecord, signal: Signal): Promise<Obstacle | null> {
@@ -225,6 +228,11 @@ export class Commands {
 
   /** Undefined if the client can be reached, or will find its box when it starts. */
   #needRelay(unit: UnitRecord, what: string, signal: Signal): Promise<void> | undefined {
+    const isBeyondReach = unit.member && unit.attempt?.job?.transfer && (what === MESSAGE || unit.log.executingSince);
+    if (isBeyondReach) {
+      const why = 'The unit is in a bundle, and shares no file system with this host';
+      throw new DcapiError('NO_CHIRP', `${why}. So it cannot get ${what}.`, { unit: unit.name });
+    }
     const isCutOff = (): boolean => {
       const { attempt, log, paths } = unit;
       if (!attempt?.job?.transfer || log.end || !queueState(attempt, log).executing) return false;

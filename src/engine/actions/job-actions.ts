@@ -2,6 +2,7 @@
 import type { Backend, JobRef } from '../../backends/backend.js';
 import type { Backends } from '../../backends/backends.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
+import { memberOf } from '../../model/member.js';
 import type { Job, StoredResources } from '../../model/schema.js';
 import { hasOutgrownItsStep, queueState } from '../../model/status.js';
 import { Removal } from '../../model/verdict.js';
@@ -64,6 +65,7 @@ export class JobActions {
       this.apply(unit, job, { type: 'remove', reason, which, repeated });
     if (attempt.cancel) return remove(Removal.cancel, 'all');
     if (hasOutgrownItsStep(unit.history, attempt, log)) return remove(Removal.outgrown, 'waiting');
+    if (log.isStranded) return remove(Removal.requeue, 'waiting');
     if (!attempt.suspend) return;
     // First, so that a job which starts before it can be removed finds the command.
     const command = writingTo(unit, () => askToSuspend(unit.batch.instance.owners, unit.paths));
@@ -89,10 +91,11 @@ async function act(backend: Backend, jobs: JobRef[], action: JobAction, signal: 
       return backend.release(jobs, action.resources, signal);
     case 'remove': {
       // A removal reaches the log only when the job has died and the schedd has got round to it. The queue knows at once.
+      const [members, own] = [jobs.filter(({ id }) => memberOf(id)), jobs.filter(({ id }) => !memberOf(id))];
       const left = action.repeated
-        ? (await backend.queue(jobs, signal)).filter(({ state }) => state !== 'leaving')
-        : jobs;
-      return backend.remove(left, action.reason, action.which, signal);
+        ? (await backend.queue(own, signal)).filter(({ state }) => state !== 'leaving')
+        : own;
+      return backend.remove([...left, ...members], action.reason, action.which, signal);
     }
   }
 }

@@ -130,7 +130,8 @@ export class Creator {
       const limits = asked.get(unit) ?? before;
       const entries: NewEntry[] = superseded ? [{ type: 'superseded', superseded: false }] : [];
       if (room(limits) !== room(before)) changed.add(unit);
-      else if (limits.retries === before.retries && limits.priority === before.priority) return entries;
+      else if ((['retries', 'priority', 'bundle'] as const).every((name) => limits[name] === before[name]))
+        return entries;
       return [...entries, { type: 'limits', limits }];
     });
     return changed;

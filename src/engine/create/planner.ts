@@ -102,6 +102,7 @@ export class Planner {
       outputs: [...new Set(given.outputs)],
       priority: given.priority,
       ...checkRoom(given),
+      bundle: given.bundle,
       retries: given.retries ?? 0,
       condor: given.condor.map(([command, text]) => [command, String(text)]),
       layout: settings.renamed,

@@ -1,6 +1,7 @@
 // Creates and starts the units of one call, and builds each batch while the last is with the scheduler.
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { DcapiError, hasCode } from '../../errors.js';
+import { unitsPerCall } from '../../model/bundle-sizes.js';
 import type { NewEntry } from '../../model/schema.js';
 import type { Spec } from '../../model/spec.js';
 import { hasFailed } from '../../model/status.js';
@@ -10,7 +11,8 @@ import { nextTurn, throwIfAborted } from '../../support/time.js';
 import type { Commands } from '../actions/commands.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { StatusSync } from '../status-sync.js';
-import { BATCH, MAX_ACTIVE, type Submitter } from '../submit/submitter.js';
+import { BATCH } from '../submit/submit-batch.js';
+import { MAX_ACTIVE, type Submitter } from '../submit/submitter.js';
 import type { AutomaticKeys } from './automatic-keys.js';
 import type { Created, Creator } from './creator.js';
 import type { Intake } from './intake.js';
@@ -111,7 +113,11 @@ export class SpecSubmitter {
     const atOnce = plans.some((plan) => this.creator.movedSources(plan).length > 0);
     if (atOnce) await this.creator.takeSnapshots(plans);
     plans.reverse();
-    for (let size = plans.length <= BATCH ? BATCH : FIRST_BATCH; plans.length > 0; size = BATCH) {
+    const [first, usual] = [FIRST_BATCH, BATCH].map((size) => unitsPerCall(plans.at(-1)?.spec.bundle, size)) as [
+      number,
+      number,
+    ];
+    for (let size = plans.length <= usual ? usual : first; plans.length > 0; size = usual) {
       check();
       const some = plans.splice(-size).reverse();
       if (!atOnce) await this.creator.takeSnapshots(some);
@@ -144,7 +150,8 @@ export class SpecSubmitter {
           gathered.push(...plans);
           offset += 1;
           timer ??= setTimeout(() => flush().catch(() => {}), GATHER_MS);
-          if (gathered.length >= (offset > FIRST_BATCH ? BATCH : FIRST_BATCH)) await flush();
+          const size = offset > gathered.length ? BATCH : FIRST_BATCH;
+          if (gathered.length >= unitsPerCall(gathered[0]?.spec.bundle, size)) await flush();
         }
       } finally {
         // The units before a bad spec are started, as those of earlier batches are.

@@ -1,10 +1,12 @@
 // One loop looks at the units that anyone in this master is following: at once where a hint points, and at the running
 // ones in turn. It runs only while there are followers, and its cost does not grow with the units that are at rest.
+import { BATCH_SLOTS } from '../../catalog/batch.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { ChangeFeed } from '../../catalog/change-feed.js';
 import { notFound, type UnitRecord } from '../../catalog/unit-record.js';
 import { queueState, type Status } from '../../model/status.js';
 import type { Hints } from '../../storage/hints.js';
+import { chunks } from '../../support/collections.js';
 import { RoundRobin } from '../../support/round-robin.js';
 import { Bell, nextTurn, now, onAbort, Pace, paced, sleep, throwIfAborted } from '../../support/time.js';
 import { watchPaths } from '../../support/watch.js';
@@ -14,6 +16,7 @@ import type { Lifetime } from '../lifetime.js';
 import type { StatusSync, UnitSnapshot } from '../status-sync.js';
 import type { Supervisor } from '../supervisor/supervisor.js';
 import { BoxWatch } from './box-watch.js';
+import { BundleWatch } from './bundle-watch.js';
 import { type Follower, Followers, type Following } from './followers.js';
 import { scan, VERDICTS_AT_ONCE } from './scan.js';
 import { UpstreamWatch } from './upstream-watch.js';
@@ -44,6 +47,7 @@ export class Monitor {
   readonly #entriesSeen = new WeakMap<UnitRecord, number>();
   readonly #bell = new Bell();
   readonly #boxWatch: BoxWatch;
+  readonly #bundleWatch = new BundleWatch();
   readonly #upstreamWatch: UpstreamWatch;
   readonly #rounds: Record<'executing' | 'live', RoundRobin<string>>;
   #feed: ChangeFeed | undefined;
@@ -179,6 +183,12 @@ export class Monitor {
     if (thoroughly || this.#dirtyBatches.size > 0) feed.pollNewBatches();
     if (thoroughly) feed.pollAll();
     for (const number of this.#dirtyBatches) if (this.#dirtyBatches.delete(number)) feed.poll(number);
+    const ended: UnitRecord[] = [];
+    this.#bundleWatch.poll((id, hasEnded) => {
+      const unit = this.#dirty.add(id) && hasEnded && this.supervisor.live.get(id);
+      if (unit) ended.push(unit);
+    });
+    await paced(chunks(ended, BATCH_SLOTS), (some) => this.sync.syncAll(some));
     if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = now();
     // A job's start is less urgent than another's end.
     const inTurn = [...this.#dirty].sort((a, b) => Number(this.#ending.has(b)) - Number(this.#ending.has(a)));
@@ -263,7 +273,7 @@ export class Monitor {
 
   #track(unit: UnitRecord): void {
     const { id, attempt } = unit;
-    const job = attempt?.job && `${attempt.job.backend} ${attempt.job.id}`;
+    const job = attempt?.job && !unit.member ? `${attempt.job.backend} ${attempt.job.id}` : undefined;
     if (job !== this.#jobOfUnit.get(id)) {
       this.#dropJob(id);
       if (job) this.#jobOfUnit.set(id, job);
@@ -271,6 +281,7 @@ export class Monitor {
     }
     if (attempt && queueState(attempt, unit.log).executing) this.#executing.add(id);
     else if (this.#executing.delete(id)) this.#boxWatch.delete(id);
+    this.#bundleWatch.add(unit);
     if (attempt?.waiting) this.#upstreamWatch.add(unit);
     else this.#upstreamWatch.delete(id);
     this.supervisor.see(unit);
@@ -285,6 +296,7 @@ export class Monitor {
 
   #forget(id: string): void {
     this.#dropJob(id);
+    this.#bundleWatch.delete(id);
     this.#upstreamWatch.delete(id);
     this.supervisor.forget(id);
   }

@@ -20,7 +20,8 @@ export class OldJobs {
   /** Makes sure that the jobs of the units' earlier attempts are gone. */
   async end(next: Backend, units: UnitRecord[], signal: AbortSignal): Promise<void> {
     const old = units.flatMap((unit) => {
-      const job = unit.history.attempts.findLast((attempt) => attempt.job && attempt.verdict)?.job;
+      const job =
+        unit.attempt?.leftJob ?? unit.history.attempts.findLast((attempt) => attempt.job && attempt.verdict)?.job;
       return job && !this.backends.isOfTheOriginal(job, unit.id) ? [{ job, ref: refOf(unit, job) }] : [];
     });
     for (const members of groupBy(old, ({ job }) => `${job.backend} ${job.place}`).values()) {

@@ -1,5 +1,5 @@
 // Gets units ready for the queue, and makes sure that they would survive a power cut before their jobs may start.
-import { type Backend, type PreparedJob, SchedulerError } from '../../backends/backend.js';
+import { type Backend, type BundlePlace, type PreparedJob, SchedulerError } from '../../backends/backend.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { hasCode } from '../../errors.js';
 import type { Job } from '../../model/schema.js';
@@ -28,7 +28,7 @@ export class Preparer {
   ) {}
 
   /** Undefined if the request has been answered instead. Only a scheduler's trouble is thrown. */
-  async prepare(backend: Backend, request: SubmitRequest): Promise<Ready | undefined> {
+  async prepare(backend: Backend, request: SubmitRequest, bundle: BundlePlace | undefined): Promise<Ready | undefined> {
     const { unit, attempt } = request;
     try {
       if (request.answered) return undefined;
@@ -40,7 +40,7 @@ export class Preparer {
       unit.refresh();
       if (!request.isOurs()) return void request.succeed('busy');
       const resumes = await prepareAttempt(this.instance, unit, hasOldCopies);
-      const job = backend.prepare(requestForUnit(unit, attempt, resumes), transfer);
+      const job = backend.prepare(Object.assign(requestForUnit(unit, attempt, resumes), { bundle }), transfer);
       const log = attempt > 1 || hasOldCopies ? stat(unit.paths.named('CondorLog')) : undefined;
       const logStart = log?.size ? { inode: log.ino, offset: log.size } : undefined;
       return { request, job, facts: { logStart, home: this.instance.home, launched: true } };

@@ -6,6 +6,7 @@ import { Removal } from '../../model/verdict.js';
 import type { SubmitCalls } from '../../storage/submit-calls.js';
 import { chunks, groupBy } from '../../support/collections.js';
 import { paced } from '../../support/time.js';
+import type { Bundler } from '../bundles/bundler.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { Lifetime } from '../lifetime.js';
 import type { OldJobs } from './old-jobs.js';
@@ -13,6 +14,8 @@ import type { Preparer, Ready } from './preparer.js';
 import type { QueueLimit } from './queue-limit.js';
 import type { SubmitRequest } from './submit-request.js';
 
+/** The schedd answers nobody else during a call, and the time for each job grows with the size of the call. */
+export const BATCH = 500;
 const MAX_CALL_BYTES = 2 ** 23;
 
 export class SubmitBatch {
@@ -31,6 +34,7 @@ export class SubmitBatch {
     private readonly calls: SubmitCalls,
     private readonly writer: JournalWriter,
     private readonly preparer: Preparer,
+    private readonly bundler: Bundler,
     private readonly oldJobs: OldJobs,
     private readonly limit: QueueLimit,
     private readonly lifetime: Lifetime,
@@ -100,19 +104,18 @@ export class SubmitBatch {
 
     this.#assign(waiting, this.#id);
     const fresh = this.#waiting().filter(({ unit }) => !this.#ready.has(unit.id));
-    await this.oldJobs.end(
-      this.backend,
-      fresh.map(({ unit }) => unit),
-      signal,
-    );
+    const units = fresh.map(({ unit }) => unit);
+    await this.oldJobs.end(this.backend, units, signal);
+    const bundles = await this.bundler.assign(this.backend, units, signal);
     await paced(fresh, async (request) => {
-      const ready = await this.preparer.prepare(this.backend, request);
+      const ready = await this.preparer.prepare(this.backend, request, bundles.get(request.unit));
       if (ready) this.#ready.set(request.unit.id, ready);
     });
     const ready = this.#waiting().flatMap(({ unit }) => this.#ready.get(unit.id) ?? []);
     for (const group of groupBy(ready, ({ job }) => job.group).values()) {
       const largest = Math.max(1, ...group.map(({ job }) => job.bytes));
-      for (const some of chunks(group, Math.ceil(MAX_CALL_BYTES / largest))) await this.#submit(some, signal);
+      const most = largest > 1 ? Math.min(BATCH, Math.ceil(MAX_CALL_BYTES / largest)) : group.length;
+      for (const some of chunks(group, most)) await this.#submit(some, signal);
     }
   }
 

@@ -2,6 +2,7 @@
 import type { Backend } from '../../backends/backend.js';
 import type { Backends } from '../../backends/backends.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
+import { unitsPerCall } from '../../model/bundle-sizes.js';
 import type { Cause } from '../../model/schema.js';
 import { groupBy } from '../../support/collections.js';
 import { nextTurn, onAbort, sleep, throwIfAborted } from '../../support/time.js';
@@ -10,16 +11,19 @@ import type { Gate } from '../dependencies/gate.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Recovery } from '../supervisor/recovery.js';
-import type { SubmitBatch } from './submit-batch.js';
+import { BATCH, type SubmitBatch } from './submit-batch.js';
 import { type Outcome, SubmitRequest } from './submit-request.js';
 
-/** The schedd answers nobody else during a call, and the time for each job grows with the size of the call. */
-export const BATCH = 500;
 /** Batches are prepared, queued and released side by side. */
 export const MAX_ACTIVE = 4;
 // Fewer than this wait for the calls under way to end.
 const WORTH_A_CALL = 100;
 const BUSY_POLL_MS = 100;
+
+/** How many units one call takes, if they are like this one. */
+export function callSize(unit: UnitRecord | undefined): number {
+  return unitsPerCall(unit && !unit.damage && !unit.isDestroyed ? unit.history.limits.bundle : undefined, BATCH);
+}
 
 export class Submitter {
   readonly #waiting: SubmitRequest[] = [];
@@ -68,7 +72,8 @@ export class Submitter {
     void nextTurn().then(() => {
       this.#scheduled = false;
       while (this.#waiting.length > 0 && this.#active < (this.#waiting.length < WORTH_A_CALL ? 1 : MAX_ACTIVE)) {
-        void this.lifetime.background('Cannot clean up after a submit', this.#run(this.#waiting.splice(0, BATCH)));
+        const some = this.#waiting.splice(0, callSize(this.#waiting[0]?.unit));
+        void this.lifetime.background('Cannot clean up after a submit', this.#run(some));
       }
     });
   }

@@ -1,5 +1,6 @@
 import { nextLimits } from '../../model/escalation.js';
 import { type History, openAttempt, retriesUsed } from '../../model/history.js';
+import { memberOf } from '../../model/member.js';
 
 /**
  * Whether a unit may come to a point where only a dcapi process can move it on. `beingSubmitted` says that a live
@@ -12,5 +13,7 @@ export function needsSupervisor(history: History, beingSubmitted: boolean): bool
   const isStopping = attempt.cancel === true || attempt.suspend !== undefined;
   const hasRetriesLeft = retriesUsed(history) < (history.limits.retries ?? 0);
   const hasStepsLeft = nextLimits(history.limits, ['memory', 'time']) !== undefined;
-  return awaitsSubmit || isStopping || hasRetriesLeft || hasStepsLeft;
+  // A bundle may hand its members back.
+  const isBundled = memberOf(attempt.job?.id) !== undefined;
+  return isBundled || awaitsSubmit || isStopping || hasRetriesLeft || hasStepsLeft;
 }

@@ -3,6 +3,7 @@ import type { Backend, JobRef, QueuedJob } from '../../backends/backend.js';
 import type { Backends } from '../../backends/backends.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import type { Attempt } from '../../model/history.js';
+import { schedulerId } from '../../model/member.js';
 import type { Job } from '../../model/schema.js';
 import { queueState } from '../../model/status.js';
 import { Removal } from '../../model/verdict.js';
@@ -44,7 +45,7 @@ export class Reconciler {
   async run(units: UnitRecord[]): Promise<number> {
     const expected = units.flatMap((unit) => {
       const attempt = unit.damage ? undefined : unit.attempt;
-      return attempt?.job ? [{ unit, attempt, job: attempt.job, events: unit.log.events }] : [];
+      return attempt?.job && !unit.log.isParked ? [{ unit, attempt, job: attempt.job, events: unit.log.events }] : [];
     });
     let listed = 0;
     for (const group of groupBy(expected, ({ job }) => `${job.backend} ${job.place}`).values()) {
@@ -83,7 +84,7 @@ export class Reconciler {
     const doubts = await this.#inDoubt(group, [...queue, ...untagged]);
     const suspects = [...new Set([...doubts, ...stranded])];
     if (suspects.length > 0) await this.#resolve(backend, suspects);
-    return queue.length;
+    return new Set(queue.map(({ id }) => schedulerId(id))).size;
   }
 
   /** Those that disagree with the queue, although their logs have had nothing new to say. */
@@ -131,9 +132,10 @@ export class Reconciler {
   }
 
   /** Whether a new look at the unit shows what was expected. */
-  #isUnchanged({ unit, attempt, events }: ExpectedJob): boolean {
+  #isUnchanged({ unit, attempt, job, events }: ExpectedJob): boolean {
     const running = this.sync.load(unit)?.status.state === 'running';
-    if (running && unit.attempt === attempt && unit.log.events === events && !unit.log.end) return true;
+    if (running && unit.attempt === attempt && attempt.job === job && unit.log.events === events && !unit.log.end)
+      return true;
     this.onChange(unit.id);
     return false;
   }

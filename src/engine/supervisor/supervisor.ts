@@ -7,8 +7,9 @@ import { hasOutgrownItsStep, mayPass } from '../../model/status.js';
 import { now } from '../../support/time.js';
 import type { JobActions } from '../actions/job-actions.js';
 import type { Backoff } from '../backoff.js';
+import type { BundleUpkeep } from '../bundles/upkeep.js';
 import type { Lifetime } from '../lifetime.js';
-import { BATCH, type Submitter } from '../submit/submitter.js';
+import { callSize, type Submitter } from '../submit/submitter.js';
 import type { HoldChecks } from './hold-checks.js';
 import { PeriodicTask } from './periodic-task.js';
 import type { Reconciler } from './reconcile.js';
@@ -27,13 +28,14 @@ export class Supervisor {
   onStuck: (unit: UnitRecord, error: unknown) => void = () => {};
   /** Attempts with neither a job nor a live call: retries, those that wait their turn, and those cut short. */
   readonly #unsubmitted = new Set<UnitRecord>();
-  /** Attempts that are to be cancelled, suspended or moved to the next step. */
+  /** Attempts that are to be cancelled, suspended, or moved to the next step or out of a held bundle. */
   readonly #asked = new Set<UnitRecord>();
   /** Held attempts that their own periodic_release may release. */
   readonly #passing = new Set<UnitRecord>();
-  readonly #tasks: Record<'holds' | 'recover' | 'feed' | 'enforce' | 'reconcile', PeriodicTask>;
+  readonly #tasks: Record<'bundles' | 'holds' | 'recover' | 'feed' | 'enforce' | 'reconcile', PeriodicTask>;
   /** The hosts whose local queues have jobs of these units. */
   readonly #localHosts = new Set<string | undefined>();
+  #hasSeenBundles = false;
   #failures = 0;
   /** While the queue is full: how long to wait after a job has left it. */
   #refillMs: number | undefined;
@@ -44,6 +46,7 @@ export class Supervisor {
     private readonly recovery: Recovery,
     reconciler: Reconciler,
     holdChecks: HoldChecks,
+    bundles: BundleUpkeep,
     private readonly backends: Backends,
     private readonly backoff: Backoff,
     private readonly lifetime: Lifetime,
@@ -52,6 +55,7 @@ export class Supervisor {
     this.#tasks = {
       recover: new PeriodicTask(lifetime, 'Cannot clean up', () => recovery.run().then(() => RECOVER_MS)),
       holds: new PeriodicTask(lifetime, 'Cannot ask about held jobs', () => holdChecks.run([...this.#passing])),
+      bundles: new PeriodicTask(lifetime, 'Cannot look after the bundles', () => bundles.run([...this.live.values()])),
       feed: new PeriodicTask(lifetime, 'Cannot submit', () => this.#feed()),
       enforce: new PeriodicTask(lifetime, CANNOT_ENFORCE, () => this.#enforce()),
       reconcile: new PeriodicTask(lifetime, 'Cannot compare the logs with the queue', reconcile, reconciler.intervalMs),
@@ -64,10 +68,12 @@ export class Supervisor {
     if (this.live.get(id) !== unit || !attempt) this.forget(id);
     if (!attempt) return;
     this.live.set(id, unit);
+    this.#hasSeenBundles ||= unit.member !== undefined;
     if (attempt.job?.backend === 'local') this.#localHosts.add(attempt.job.place);
     if (attempt.job || unit.batch.instance.calls.isActive(attempt.call)) this.#unsubmitted.delete(unit);
     else this.#unsubmitted.add(unit);
-    if (attempt.cancel || attempt.suspend || hasOutgrownItsStep(unit.history, attempt, unit.log)) this.#asked.add(unit);
+    const mustMove = unit.log.isStranded || hasOutgrownItsStep(unit.history, attempt, unit.log);
+    if (attempt.cancel || attempt.suspend || mustMove) this.#asked.add(unit);
     else this.#asked.delete(unit);
     if (mayPass(attempt, unit.log)) this.#passing.add(unit);
     else this.#passing.delete(unit);
@@ -95,11 +101,12 @@ export class Supervisor {
   /** Starts whatever is due, and resolves when that is done. It never rejects. */
   async tend(): Promise<void> {
     if (this.lifetime.closing.aborted) return;
-    const { recover, feed, enforce, reconcile, holds } = this.#tasks;
+    const { recover, feed, enforce, reconcile, holds, bundles } = this.#tasks;
     const work = [
       recover.runIfDue(),
       this.#unsubmitted.size > 0 && feed.runIfDue(),
       this.#asked.size > 0 && enforce.runIfDue(),
+      this.#hasSeenBundles && bundles.runIfDue(),
       this.#passing.size > 0 && holds.runIfDue(),
       this.live.size > this.#unsubmitted.size && reconcile.runIfDue(),
     ];
@@ -130,9 +137,9 @@ export class Supervisor {
     const inTurn = [...this.#unsubmitted]
       .filter((unit) => !unit.damage)
       .sort((a, b) => priority(b) - priority(a) || a.batch.number - b.batch.number || a.slot - b.slot);
-    for (let from = 0; from < inTurn.length; from += BATCH) {
+    while (inTurn.length > 0) {
       const began = now();
-      const outcomes = await Promise.all(inTurn.slice(from, from + BATCH).map((unit) => this.#takeUp(unit)));
+      const outcomes = await Promise.all(inTurn.splice(0, callSize(inTurn[0])).map((unit) => this.#takeUp(unit)));
       this.#failures = outcomes.includes('failed') ? this.#failures + 1 : 0;
       this.#refillMs = outcomes.includes('deferred') ? now() - began : undefined;
       if (this.#failures > 0) return Math.min(Math.max(this.backoff.pauseMs(this.#failures), 100), LONGEST_PAUSE_MS);

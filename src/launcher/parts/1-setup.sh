@@ -1,33 +1,36 @@
 #!/bin/sh
 # Starts every execution of a unit, on every back end: it clears the directory, lays out the submitted files, runs the
-# program, ends what the program left running, checks the outputs, and records how it went. The build joins the
-# files of src/launcher/parts, in the order of their names, into launcher.sh.
+# program, ends what the program left running, checks the outputs, and records how it went. The build joins the files
+# of src/launcher/parts with main.sh into launcher.sh, and with those of src/launcher/bundle into bundle.sh.
 #
-# $_DCAPI_PLAN is shell code from plan.ts. It sets the variables below, and defines dc_before, dc_after and dc_exec,
-# which call the functions of this script. storage/run-record.ts reads the record. Every name starts with dc_, so that
-# none is a variable of the job's. Starting a process costs as much as a short job, so builtins do most of the work.
-# shellcheck disable=SC2015,SC2317,SC3013 # The plan calls functions. Every Linux shell has test -ef, -nt and -ot.
+# A plan is shell code from plan.ts. It sets the variables below, and defines dc_before, dc_after and dc_exec, which
+# call the functions of this script. storage/run-record.ts reads the record. Every name starts with dc_, so that none
+# is a variable of the job's. Starting a process costs as much as a short job, so builtins do most of the work.
+# shellcheck disable=SC2015,SC2030,SC2031,SC2034,SC2317,SC3013 # The plan calls functions. Every Linux shell has test -ef, -nt and -ot.
 
 dc_path=$PATH PATH=/usr/bin:/bin:$PATH
-dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything='' dc_extras=''
-dc_program=$_DCAPI_PROGRAM dc_job=$_DCAPI_JOB_ID
-dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
-dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
-dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages
-dc_save_code='' dc_save_signal='' dc_saved_file=''
+dc_cpus=${_DCAPI_CPUS:-$CUBACORES} dc_config_name='' dc_remote='' dc_home='' dc_group='' dc_program=''
 dc_newline='
 '
-dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
-dc_is_renamed() { false; }
-dc_before() { :; }
-dc_after() { :; }
-dc_drop() { :; }
-dc_each_output() { :; }
-dc_each_checkpoint() { :; }
-dc_exec() { exec env "$dc_option" "$@"; }
-eval "$_DCAPI_PLAN"
-dc_cpus=${_DCAPI_CPUS:-$CUBACORES}
-unset _DCAPI_PLAN _DCAPI_PROGRAM _DCAPI_JOB_ID _DCAPI_CPUS
+
+dc_read_plan() {
+  dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything=''
+  dc_extras='' dc_carrier='' dc_save_code='' dc_save_signal='' dc_saved_file=''
+  dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
+  dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
+  dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages
+  dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
+  dc_status=125 dc_killed='' dc_outputs=''
+  dc_is_renamed() { false; }
+  dc_before() { :; }
+  dc_after() { :; }
+  dc_drop() { :; }
+  dc_each_output() { :; }
+  dc_each_checkpoint() { :; }
+  dc_exec() { exec env "$dc_option" "$@"; }
+  dc_exec_member() { exec "$@"; }
+  eval "$1"
+}
 
 dc_note() { dc_notes=$dc_notes$*$dc_newline; }
 dc_fail() { dc_note "$@" && dc_failed=yes; }

@@ -14,15 +14,16 @@ dc_set_aside() {
   done
 }
 
+# Fails if this very job has succeeded already. HTCondor starts a job again if the schedd dies, or a hold comes, just as
+# it ends. Its result stands.
 dc_enter_unit() {
   dc_unit=${PWD##*/} dc_store=../../store
   dc_record=../$dc_unit.run
   dc_ended='' dc_first=yes
-  [ ! -e "$dc_record" ] || dc_first=''
-  if [ -s "$dc_record" ]; then
+  if [ -e "$dc_record" ]; then
+    dc_first=''
     while read -r dc_entry; do
-      # HTCondor starts a job again if the schedd dies, or a hold comes, just as it ends. Its result stands.
-      [ "$dc_entry" = "complete $dc_job" ] && exit 0
+      [ "$dc_entry" != "complete $dc_job" ] || return
       [ "$dc_entry" = dropped ] && dc_ended=yes
     done <"$dc_record"
   fi
@@ -30,7 +31,7 @@ dc_enter_unit() {
   [ -z "$dc_ended" ] || dc_continues=''
   # The record stays empty until the end, when writing it shows whether the disk has filled up.
   true >"$dc_record" || exit 125
-  [ -z "$dc_own_stdout" ] || exec >dc_stdout.txt 7>&1
+  [ -z "$dc_own_stdout" ] || command exec >dc_stdout.txt 7>&1 || dc_fail layout
   [ -n "$dc_continues$dc_first" ] || dc_set_aside || dc_fail layout
 }
 

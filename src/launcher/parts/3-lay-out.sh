@@ -17,11 +17,16 @@ dc_project() {
 }
 
 dc_config() {
-  while IFS= read -r dc_entry; do printf '%s\n' "$dc_entry"; done <"$dc_store/$1" >_dcapi_configfile.txt || dc_fail layout
+  if [ "$dc_config_name" != "$1" ]; then
+    dc_config_text='' dc_config_name=''
+    while IFS= read -r dc_entry; do dc_config_text=$dc_config_text$dc_entry$dc_newline; done <"$dc_store/$1" && dc_config_name=$1
+  fi
+  [ -n "$dc_config_name" ] && printf %s "$dc_config_text" >_dcapi_configfile.txt || dc_fail layout
 }
 
 dc_copy() { ! dc_wants "$1" || cp -p -- "$dc_store/$2" "./$1" || dc_fail layout; }
 dc_link() { ! dc_wants "$1" || ln -s -- "$2" "./$1" || dc_fail layout; }
+dc_shared() { dc_link "$1" "$dc_home/$2"; }
 dc_arrived() { ! dc_wants "$1" || dc_move "../$2" "./$1" || dc_fail layout; }
 dc_fetched() { if [ -e "../$2" ]; then dc_arrived "$@"; else dc_arrived "$1" "${2%%\?*}"; fi; }
 

@@ -26,7 +26,7 @@ dc_check() {
   eval "dc_stamp_$1=\$dc_stamp"
   [ "$dc_stamp" = "$3" ] && return
   # Without a shared file system, a path may simply not exist here. The job will say so if it needs the file.
-  [ "$dc_stamp" = absent ] && [ -n "$dc_sandbox" ] && return
+  [ "$dc_stamp" = absent ] && [ -n "$dc_remote" ] && return
   dc_read_digest "$2"
   [ "$dc_digest" = "$4" ] || dc_fail changed "$1"
 }
@@ -57,7 +57,7 @@ dc_argument_again() {
   dc_read_stamp "$2"
   eval "dc_entry=\$dc_stamp_$1 dc_digest=\$dc_digest_$1"
   if [ "${dc_stamp%,*}" = "${dc_entry%,*}" ]; then
-    [ "$dc_stamp" = absent ] && [ -n "$dc_sandbox" ] && return
+    [ "$dc_stamp" = absent ] && [ -n "$dc_remote" ] && return
     dc_change=none
   elif [ "$dc_entry" = absent ]; then
     dc_change=created

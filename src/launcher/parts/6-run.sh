@@ -25,7 +25,7 @@ dc_start() {
     case $dc_program in *=*) set -- nice -n 0 "$dc_program" "$@" ;; *) set -- "$dc_program" "$@" ;; esac
     dc_exec "PATH=$dc_path" "_DCAPI_RUN=$dc_mark" "$@"
   ) <&9 >&7 2>&8 7>&- 8>&- 9<"$dc_record" &
-  dc_pid=$!
+  dc_pid=$! dc_group=$! dc_oldest=$!
   [ -z "$dc_signalled" ] || kill "$dc_pid"
   [ -z "$dc_saved_file" ] || dc_start_saving
   while dc_interrupted='' && wait "$dc_pid"; dc_status=$? && [ -n "$dc_interrupted" ]; do

@@ -3,6 +3,9 @@
 # A process can leave its session, close the files that it inherited, or clear its environment, but seldom does all.
 dc_is_the_jobs() {
   [ "/proc/$1/fd/9" -ef "$dc_record" ] && return
+  # It is at work in the directory of another unit or bundle.
+  [ -n "$dc_carrier" ] || [ ! -e "/proc/$1/cwd/../../store" ] || [ ! -e "/proc/$1/fd/9" ] || [ "/proc/$1/cwd" -ef . ] ||
+    [ "/proc/$1/cwd/../.." -ef . ] || return
   [ "$1" != $$ ] && [ ! "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && read -r dc_entry <"/proc/$1/comm" || return
   # A shell reads a byte at a time, so it spares itself the daemons that are starting other jobs.
   case $dc_entry in condor_s*) return 1 ;; esac
@@ -10,7 +13,7 @@ dc_is_the_jobs() {
   # shellcheck disable=SC2086 # The fields are state, parent, group and session.
   set -- "$1" ${dc_entry##*) }
   [ "$2" != Z ] || return
-  [ "$5" = $$ ] || [ "$4" = "$dc_pid" ] && return
+  [ "$5" = $$ ] || [ "$4" = "$dc_group" ] && return
   if [ -f "/proc/$$/fd/7" ] && [ "/proc/$1/fd/1" -ef "/proc/$$/fd/7" ]; then return 0; fi
   # Another launcher has this descriptor, and so have the processes of its job.
   [ ! -e "/proc/$1/fd/9" ] || [ "$3" = 1 ] || [ -n "$dc_thorough" ] || return
@@ -23,19 +26,20 @@ dc_is_the_jobs() {
 
 # Sets dc_found to the job's processes. After a short job, only the ids that were handed out meanwhile need a look.
 dc_find_processes() {
-  read -r dc_now _ </proc/uptime
   read -r _ _ _ _ dc_newest </proc/loadavg
-  set --
-  dc_count=$((dc_newest - dc_pid))
-  if [ $((${dc_now%.*} - ${dc_began%.*})) -gt 2 ] || [ "$dc_count" -lt 0 ] || [ "$dc_count" -gt 200 ]; then
-    dc_thorough=yes && set -- /proc/[0-9]*
+  dc_found='' dc_process=$dc_oldest
+  [ "$dc_newest" -ge "$dc_oldest" ] || dc_thorough=yes
+  if [ -z "$dc_thorough" ] && [ $((dc_newest - dc_oldest)) -le 400 ]; then
+    while [ $((dc_process += 1)) -le "$dc_newest" ]; do
+      [ ! -e "/proc/$dc_process/cwd" ] || ! dc_is_the_jobs "$dc_process" || dc_found="$dc_found $dc_process"
+    done
   else
-    while [ $# -lt "$dc_count" ]; do set -- "$@" "/proc/$((dc_newest - $#))"; done
+    for dc_process in /proc/[0-9]*; do
+      dc_process=${dc_process#/proc/}
+      [ -n "$dc_thorough" ] || [ "$dc_process" -gt "$dc_oldest" ] || continue
+      [ ! -e "/proc/$dc_process/cwd" ] || ! dc_is_the_jobs "$dc_process" || dc_found="$dc_found $dc_process"
+    done
   fi
-  dc_found=''
-  for dc_process; do
-    if [ -e "$dc_process" ] && dc_is_the_jobs "${dc_process#/proc/}"; then dc_found="$dc_found ${dc_process#/proc/}"; fi
-  done
   [ -n "$dc_found" ]
 }
 
@@ -50,6 +54,7 @@ dc_any_is_busy() {
 # shellcheck disable=SC2086 # dc_found is a list.
 dc_end_processes() {
   dc_thorough='' dc_rounds=0
+  [ $((${dc_now%.*} - ${dc_began%.*})) -le 2 ] && [ -z "$dc_carrier" ] || dc_thorough=yes
   [ "/proc/$$" -ef /proc/self ] && dc_find_processes || return 0
   # The last stage of a pipeline, such as tee or gzip, may still be writing an output.
   while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt 40 ] && dc_find_processes && dc_any_is_busy; do :; done

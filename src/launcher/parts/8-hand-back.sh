@@ -152,8 +152,24 @@ dc_drop_copies() {
   [ -z "$dc_compared" ] || [ -n "$dc_everything" ] || (export LC_ALL=C && dc_drop_unchanged)
   dc_drop
   [ -n "$dc_copies" ] || return 0
-  set -f
-  IFS=$dc_newline
   # shellcheck disable=SC2086
-  rm -f $dc_copies
+  (set -f && IFS=$dc_newline && exec rm -f $dc_copies)
 }
+
+dc_check_results() {
+  [ -w . ] || chmod u+rwx .
+  if [ -z "$dc_sandbox" ]; then
+    [ -z "$dc_own_stdout" ] || dc_restore 7 dc_stdout.txt
+    [ -z "$dc_own_stderr" ] || dc_restore 8 dc_stderr.txt
+  fi
+  dc_compare
+  dc_after
+  dc_each_output dc_output
+  [ -z "$dc_everything" ] || for dc_entry in * .[!.]*; do
+    if [ -e "$dc_entry" ] && ! dc_is_ours "$dc_entry" && [ "./$dc_entry" != "$dc_program" ]; then dc_output "$dc_entry"; fi
+  done
+  dc_note ran "$dc_began" "$dc_now"
+  if [ "$dc_status" = 0 ] && [ -z "$dc_failed$dc_signalled" ]; then dc_note complete "$dc_job"; fi
+}
+
+dc_write_record() { printf '\n%send\n' "$dc_notes" >>"$dc_record"; }

@@ -1,5 +1,10 @@
 # The steps of one execution.
 
+dc_program=$_DCAPI_PROGRAM dc_job=$_DCAPI_JOB_ID
+dc_read_plan "$_DCAPI_PLAN"
+dc_remote=$dc_sandbox
+unset _DCAPI_PLAN _DCAPI_PROGRAM _DCAPI_JOB_ID _DCAPI_CPUS
+
 for dc_entry in HUP INT QUIT TERM USR1 USR2; do
   # shellcheck disable=SC2064
   trap "dc_forward $dc_entry" "$dc_entry"
@@ -9,7 +14,7 @@ dc_mark=$$-${dc_began%.*}${dc_began#*.}
 exec 7>&1 8>&2 9<&0
 dc_own_stderr=''
 [ ! dc_stderr.txt -ef "/proc/$$/fd/8" ] || dc_own_stderr=yes
-if [ -n "$dc_sandbox" ]; then dc_enter_sandbox; else dc_enter_unit; fi
+if [ -n "$dc_sandbox" ]; then dc_enter_sandbox; else dc_enter_unit || exit 0; fi
 dc_before
 [ -z "$dc_extras" ] || dc_take_extras
 [ -z "$dc_sandbox" ] || dc_take_carry || dc_fail layout
@@ -17,7 +22,7 @@ dc_before
 dc_saved_state='' dc_saver='' dc_evicted=''
 if [ -n "$dc_saved_file" ]; then dc_restore_checkpoint && dc_saved_state=$(dc_stamp_checkpoint); fi
 
-dc_status=125 dc_killed='' dc_outputs='' dc_relay=''
+dc_relay=''
 if [ -z "$dc_failed$dc_signalled" ]; then
   if [ -n "$dc_sandbox" ] && command -v bash >/dev/null && mkfifo ../_dcapi_relay/end; then
     # The job may read a message, or replace the checkpoint, before the relay has started.
@@ -30,7 +35,14 @@ if [ -z "$dc_failed$dc_signalled" ]; then
       "$dc_checkpoint" 4<>../_dcapi_relay/end </dev/null >/dev/null 2>&1 7>&- 8>&- 9>&- &
     dc_relay=$!
   fi
-  while dc_run "$@"; dc_end_processes; dc_pid='' && dc_save_after_exit; do true >"$dc_record"; done
+  while :; do
+    dc_run "$@"
+    read -r dc_now _ </proc/uptime
+    # A carrier that ends well has seen to its members' processes.
+    [ -n "$dc_carrier" ] && [ "$dc_status" = 0 ] || dc_end_processes
+    dc_pid='' && dc_save_after_exit || break
+    true >"$dc_record"
+  done
   [ -w . ] || chmod u+rwx .
   if [ -n "$dc_relay" ]; then
     # The pipe stays open, because the relay may not have opened it yet.
@@ -38,21 +50,10 @@ if [ -z "$dc_failed$dc_signalled" ]; then
     echo "${dc_signalled:-no}" >&4
     while kill -0 "$dc_relay" 2>/dev/null; do wait "$dc_relay"; done
   fi
-  if [ -z "$dc_sandbox" ]; then
-    [ -z "$dc_own_stdout" ] || dc_restore 7 dc_stdout.txt
-    [ -z "$dc_own_stderr" ] || dc_restore 8 dc_stderr.txt
-  fi
-  dc_compare
-  dc_after
-  dc_each_output dc_output
-  for dc_entry in * .[!.]*; do
-    [ -n "$dc_everything" ] || break
-    if [ -e "$dc_entry" ] && ! dc_is_ours "$dc_entry" && [ "./$dc_entry" != "$dc_program" ]; then dc_output "$dc_entry"; fi
-  done
-  if [ "$dc_status" = 0 ] && [ -z "$dc_failed$dc_signalled" ]; then dc_note complete "$dc_job"; fi
+  dc_check_results
 fi
 if [ -n "$dc_sandbox" ]; then dc_return_files; else dc_drop_copies; fi
-printf '\n%send\n' "$dc_notes" >>"$dc_record"
+dc_write_record
 
 # The scheduler sees the program's own exit status, so that a site's or a user's policy works as it would without us.
 if [ -n "$dc_killed" ]; then

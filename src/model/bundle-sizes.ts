@@ -1,0 +1,49 @@
+// How many units go into each bundle.
+import type { BackendName, Limits } from './schema.js';
+
+/** One submit call takes this many bundled units, so no bundle has more. */
+export const LARGEST_BUNDLE = 5000;
+const LARGEST_AUTOMATIC = 1000;
+
+export interface Conditions {
+  slots: number;
+  /** A unit's mean run time, if any has been measured. */
+  seconds: number | undefined;
+  /** How long a slot does nothing useful between two jobs. */
+  overheadSeconds: number;
+  /** After this long, a bundle starts no further member. */
+  longestSeconds: number;
+}
+
+/** The local queue turns over quickly, so that a job with a higher priority never waits long behind a bundle. */
+export function longestSeconds(backend: BackendName, { timeLimit = 1200 }: Limits): number {
+  return backend === 'local' ? 5 : Math.min(1200, Math.max(60, timeLimit));
+}
+
+/**
+ * The sizes in rounds, with a bundle for each slot in a round. Each round takes half of what is left, so the last
+ * bundles are short and the slots finish together, however uneven the units are. Halving stops where a bundle would
+ * spend more than a twentieth of its time on overhead. Without a measurement, the units are simply shared out.
+ */
+export function automaticSizes(count: number, conditions: Conditions): number[][] {
+  const { slots, seconds, overheadSeconds, longestSeconds } = conditions;
+  const fitting = seconds === undefined ? LARGEST_AUTOMATIC : Math.floor(longestSeconds / 2 / seconds);
+  const largest = Math.max(1, Math.min(LARGEST_AUTOMATIC, fitting));
+  const smallest = seconds === undefined ? largest : Math.ceil((20 * overheadSeconds) / seconds);
+  const rounds: number[][] = [];
+  for (let left = count; left > 0; ) {
+    const half = Math.ceil(left / slots / 2);
+    const taken = Math.min(left, slots * Math.min(largest, half < smallest ? 2 * half : half));
+    const bundles = Math.min(slots, taken);
+    rounds.push(Array.from({ length: bundles }, (_, n) => Math.floor((taken + bundles - 1 - n) / bundles)));
+    left -= taken;
+  }
+  return rounds;
+}
+
+/** How many units with this setting are worth gathering for one submit call. */
+export function unitsPerCall(bundle: Limits['bundle'], ordinary: number): number {
+  if (bundle === undefined || bundle === 1) return ordinary;
+  const wanted = Math.min(LARGEST_BUNDLE, 10 * ordinary);
+  return bundle === 'auto' ? wanted : Math.max(bundle, wanted - (wanted % bundle));
+}

@@ -1,0 +1,35 @@
+// A bundle runs several units, its members, in one job, its carrier. A member's job id says where to find it.
+
+const PREFIX = 'bundle-';
+
+export interface Member {
+  /** The carrier's job id. */
+  carrier: string;
+  bundle: string;
+  /** The member's place in the bundle. */
+  index: number;
+}
+
+export function bundleName(nonce: string): string {
+  return PREFIX + nonce;
+}
+
+export function isBundleName(name: string): boolean {
+  return name.startsWith(PREFIX);
+}
+
+export function memberId({ carrier, bundle, index }: Member): string {
+  return `${carrier}/${bundle}/${index}`;
+}
+
+/** Undefined for a job that runs one unit. */
+export function memberOf(jobId: string | undefined): Member | undefined {
+  if (!jobId?.includes('/')) return undefined;
+  const [carrier = '', bundle = '', index] = jobId.split('/');
+  return { carrier, bundle, index: Number(index) };
+}
+
+/** The id by which the scheduler knows the job. */
+export function schedulerId(jobId: string): string {
+  return memberOf(jobId)?.carrier ?? jobId;
+}
