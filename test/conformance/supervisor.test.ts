@@ -70,8 +70,10 @@ describe.skipIf(transfer).concurrent('the supervisor', () => {
     ws,
     master,
   }) => {
+    const unit = ['--key', 'k', '--retries', '1', '--', 'sh', '-c', ws.atGate];
+    await ws.dcapi(['submit', ...unit]);
     ws.configure('Supervisor = yes');
-    const run = await ws.dcapi(['run', '--timeout', '3', '--retries', '1', '--', 'sh', '-c', ws.atGate]);
+    const run = await ws.dcapi(['run', '--timeout', '3', ...unit]);
     expect(run.exitCode).toBe(4);
     const pid = await supervisorPid(master);
     await ws.dcapi(['submit', '--retries', '1', '--', 'sh', '-c', failsUntil(ws, 2)]);
