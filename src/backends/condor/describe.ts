@@ -130,7 +130,8 @@ function programOf({ spec, paths }: JobRequest, template: Template | undefined, 
   }
   const file = path.resolve(paths.dir, expand(written, codes));
   checkPath('The executable', file);
-  if (path.dirname(file) === paths.dir) return { command: `./${path.basename(file)}`, ship: false };
+  // The launcher lays out what is in the job's directory, at any depth.
+  if (file.startsWith(`${paths.dir}/`)) return { command: `./${path.relative(paths.dir, file)}`, ship: false };
   if (written.includes('%x') && file !== spec.executable.source && path.isAbsolute(codes('x'))) {
     refuse(
       `The template's executable, ${written}, needs a relative %x, and this unit runs ${spec.executable.source} in place.`,
