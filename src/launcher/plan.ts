@@ -208,6 +208,10 @@ function fileSteps(
         ({ use, snapshot }) => use === 'project' || (!sandbox && snapshot && parseSnapshotId(snapshot).isTree),
       ));
   if (needsListing) before.push('dc_remember');
+  if (spec.project && outputs.length > 0) {
+    const given = [...laidOut, ...inputs.keys()].filter((name) => name !== spec.executable.name && mayBeOutput(name));
+    after.push(call('dc_has_project', ...new Set(given)));
+  }
   for (const name of sandbox?.arriving ?? []) before.push(call('dc_overlay', `../${name}`));
   // All the files of a unit of the C master count as its outputs.
   return { before, after, drop: needsListing || spec.adopted || sandbox ? [] : drop };

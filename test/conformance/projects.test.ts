@@ -88,6 +88,32 @@ describe.concurrent("a job's copy of the project", () => {
     expect([changed, equal].map(({ result }) => read(result.outputs['out/r.json']))).toEqual(['new\n', 'old\n']);
   });
 
+  test('leaves its untouched files out of a directory output, where inputs stay', async ({ ws, master }) => {
+    const project = projectOf(ws, { 'figs/old': 'old', 'figs/sub/old': 'old', 'figs/edited': 'old' });
+    const script = 'printf new >figs/new; printf er >>figs/edited; ln -s old figs/link';
+    const inputs = [{}, { 'figs/in': { text: 'in' } }, { figs: `${project}/figs` }];
+    const statuses = await runAll(
+      master,
+      inputs.map((inputs) => sh(script, { project, inputs, outputs: ['figs'] })),
+    );
+    const written = { new: 'new', edited: 'older', link: 'old' };
+    expect(statuses.map(({ result }) => contentsOf(result.outputs.figs))).toEqual([
+      written,
+      { ...written, in: 'in' },
+      { ...written, old: 'old', 'sub/old': 'old' },
+    ]);
+    expect(fs.existsSync(`${statuses[0].result.outputs.figs}/sub`)).toBe(false);
+  });
+
+  test('keeps in a directory output what the job wrote through one of its links', async ({ ws, master }) => {
+    const project = projectOf(ws, { 'figs/old': 'old', target: 'old' });
+    fs.symlinkSync('../target', `${project}/figs/link`);
+    const [{ result }] = await runAll(master, [
+      sh('printf new | tee figs/link >figs/new', { project, outputs: ['figs'] }),
+    ]);
+    expect(contentsOf(result.outputs.figs)).toEqual({ link: 'new', new: 'new' });
+  });
+
   test('holds a relative executable at its nested path, even an ignored one', async ({ ws, master }) => {
     const project = projectOf(ws, { '.gitignore': 'build/\n', 'build/bin/junk': '', 'build.txt': 'found\n' });
     ws.write('project/build/bin/go', '#!/bin/sh\ncat "$(dirname "$0")/../../build.txt"; ls build/bin\n', 0o755);

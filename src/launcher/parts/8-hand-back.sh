@@ -106,7 +106,24 @@ dc_output() {
 dc_print() { printf '%s\n' "$1"; }
 dc_print_matches() { dc_expand dc_print "$@"; }
 
+# INPUT... Says that the job has a project, and which names in its outputs do not come from that.
+dc_project_inputs=''
+dc_has_project() { dc_project_inputs=$(printf ' ./%s/\n' "$@" /); }
+
+# Takes the project's untouched files out of directory outputs.
+dc_prune_outputs() {
+  [ -n "$dc_compared" ] && [ -n "$dc_project_inputs" ] && [ -n "$dc_outputs" ] || return 0
+  dc_untouched=$(printf %s "$dc_same" | grep -aF -e "$(printf %s "$dc_outputs" | sed 's|.*| ./&/|')" | sed 's|$|/|' |
+    grep -avF -e "$dc_project_inputs" | grep -avxF -e "$(printf %s "$dc_outputs" | sed 's|.*|d ./&/|')")
+  [ -n "$dc_untouched" ] || return 0
+  # The job may have written through a link. Its content has taken its place by now, and has another inode.
+  dc_untouched=$({ printf '%s\n' "$dc_untouched" | sed 's|/$||' && dc_list; } | sed 's/^[^ ]*,//' | sort -r | uniq -d)
+  printf '%s\n' "$dc_untouched" | sed -n 's/^[0-9][0-9]* //p' | tr '\n' '\0' | xargs -0 rm -f
+  printf '%s\n' "$dc_untouched" | sed -n 's/^d //p' | tr '\n' '\0' | xargs -0 rmdir
+} 2>/dev/null
+
 dc_return_files() {
+  LC_ALL=C dc_prune_outputs
   while IFS= read -r dc_name; do
     [ -n "$dc_name" ] && [ -e "$dc_name" ] || continue
     case $dc_name in */*) mkdir -p -- "$dc_returned/files/${dc_name%/*}" ;; esac
@@ -137,6 +154,7 @@ dc_drop_link() { [ ! -L "$1" ] || dc_copies=$dc_copies./$1$dc_newline; }
 # Files that the job has added or changed stay, and so does all that is in an output.
 dc_drop_unchanged() {
   [ -n "$dc_compared" ] || return 0
+  dc_prune_outputs
   dc_entry=$(printf %s "$dc_outputs" | sed 's|^| ./|')
   dc_same=$(printf %s "$dc_same" | grep -avF -e "${dc_entry:-//}")
   dc_entry=$(printf '%s\n' "$dc_same" | sed -n 's/^d //p')
