@@ -82,11 +82,14 @@ describe('files', () => {
     await expect(specs(ws, 'd/b.txt -- cat {file}', { eachFile: 'd/a.txt' })).rejects.toThrow("--each-file 'd/*.txt'");
   });
 
-  test('the matched file is sent, unless a project or an input brings it', async ({ ws }) => {
+  test('the matched file is sent, unless an input brings it', async ({ ws }) => {
     ws.write('d/a.txt', '');
     const inputs = async (more: SpecOptions) => (await specs(ws, 'x {file}', { eachFile: 'd/*', ...more }))[0].inputs;
     expect(await inputs({})).toEqual({ 'a.txt': { path: 'd/a.txt', mode: 'copy', alsoAt: 'd/a.txt' } });
     expect(await inputs({ link: ['in={file}'] })).toEqual({ in: { path: 'd/a.txt', mode: 'link' } });
+    expect(await inputs({ project: '.' })).toEqual({ 'd/a.txt': 'd/a.txt' });
+    expect(await inputs({ project: '.', link: ['d'] })).toEqual({ d: { path: 'd', mode: 'link' } });
+    ws.write('d/pyvenv.cfg', '');
     expect(await inputs({ project: '.' })).toEqual({});
   });
 

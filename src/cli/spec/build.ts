@@ -4,30 +4,32 @@ import path from 'node:path';
 import type { Spec } from '../../index.js';
 import { badUsage } from '../exit.js';
 import { resourcesOf, wholeNumber } from '../values.js';
-import { inputsOf } from './inputs.js';
+import { inputsOf, type MatchedFile } from './inputs.js';
 import type { Fill, SpecOptions, ValueOption } from './options.js';
 
-/** `matched` is a file of `--each-file` that is to be sent with the unit. */
-export type BuildSpec = (fill: Fill, matched?: string) => Spec;
+/** `fillForJob` fills what the job itself sees, where the file of `--each-file` may have another path than here. */
+export type BuildSpec = (fill: Fill, fillForJob?: Fill, matched?: MatchedFile) => Spec;
 
 /** Options are split before they are filled, so a value may hold any character. */
 export function specBuilder(command: string[], options: SpecOptions): BuildSpec {
   const exclude = excludedFromProject(options);
-  return (fill, matched) => {
-    const words = command.map(fill);
+  return (fill, fillForJob = fill, matched = undefined) => {
+    // The program is looked up here.
+    const words = command.map((word, index) => (index === 0 && options.client === undefined ? fill : fillForJob)(word));
     const text = (name: ValueOption): string | undefined =>
       options[name] === undefined ? undefined : fill(options[name]);
     // A relative executable is sent anyway, under the name that the input would get.
-    const isProgram = matched !== undefined && words[0]?.includes('/') && path.relative(words[0], matched) === '';
-    const inputs = inputsOf(options, fill, isProgram ? undefined : matched);
+    const isProgram =
+      matched !== undefined && words[0]?.includes('/') && path.relative(words[0], matched.source) === '';
+    const inputs = inputsOf(options, fill, isProgram || !matched?.send ? undefined : matched);
     const client = text('client');
     return {
       client,
       executable: client === undefined ? words[0] : undefined,
       args: client === undefined ? words.slice(1) : words,
       inputs,
-      outputs: options.out?.map(fill),
-      env: pairs(options.env, fill, (name) => [
+      outputs: options.out?.map(fillForJob),
+      env: pairs(options.env, fillForJob, (name) => [
         name,
         process.env[name] ?? badUsage(`--env ${name}: expected NAME=VALUE, or the name of a variable that is set.`),
       ]),
@@ -44,7 +46,7 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
       ...(options.project !== undefined && { project: { path: fill(options.project), exclude } }),
       ...((options.checkpoint ?? options.checkpointExit ?? options.checkpointSignal) !== undefined && {
         checkpoint: {
-          files: (options.checkpoint ?? []).flatMap(splitFiles).map(fill),
+          files: (options.checkpoint ?? []).flatMap(splitFiles).map(fillForJob),
           exitCode: wholeNumber('checkpoint-exit', text('checkpointExit')),
           signal: text('checkpointSignal'),
         },

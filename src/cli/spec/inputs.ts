@@ -13,17 +13,31 @@ interface Given {
   nested?: string | undefined;
 }
 
+/** A file of `--each-file`. */
+export interface MatchedFile {
+  source: string;
+  inJob: string;
+  /** False if it reaches the job in another way. */
+  send: boolean;
+}
+
 const URL_LIKE = /^[a-z][a-z0-9+.-]*:\/\//i;
 
 /** `matched` is a file of `--each-file` that is to be sent as well. */
-export function inputsOf(options: SpecOptions, fill: Fill, matched?: string): Record<string, Input> {
+export function inputsOf(options: SpecOptions, fill: Fill, matched?: MatchedFile): Record<string, Input> {
   const given = [
     ...(options.in ?? []).map((text) => parse(text, 'copy', fill)),
     ...(options.link ?? []).map((text) => parse(text, 'link', fill)),
   ];
-  const extra = matched === undefined ? undefined : unnamed(matched, 'copy');
-  if (extra && !given.some((input) => input.name === extra.name && path.relative(input.path, extra.path) === ''))
-    given.push(extra);
+  if (matched && options.project !== undefined) {
+    // Under its base name too, it could replace another file of the project.
+    if (!given.some((input) => brings(input, matched)))
+      given.push({ name: matched.inJob, path: matched.source, mode: 'copy' });
+  } else if (matched) {
+    const extra = unnamed(matched.source, 'copy');
+    if (!given.some((input) => input.name === extra.name && path.relative(input.path, extra.path) === ''))
+      given.push(extra);
+  }
   const inputs = given.map((input) =>
     input.nested && given.some((other) => other !== input && other.name === input.name)
       ? { ...input, name: input.nested }
@@ -33,6 +47,13 @@ export function inputsOf(options: SpecOptions, fill: Fill, matched?: string): Re
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice !== undefined) badUsage(`Two inputs are named "${twice}". Name them as in --in NAME=PATH.`);
   return Object.fromEntries(inputs.map((input) => [input.name, toInput(input, names)]));
+}
+
+/** Whether the input is the matched file or a folder with it, and puts it in its place. */
+function brings({ name, nested = name, path: file }: Given, { source, inJob }: MatchedFile): boolean {
+  return [name, nested].some(
+    (place) => path.join(place, path.relative(file, source)) === inJob && `${inJob}/`.startsWith(`${place}/`),
+  );
 }
 
 /** The text is split before it is filled, so a row's value may hold `=`. */

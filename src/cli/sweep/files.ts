@@ -9,33 +9,28 @@ import { badUsage } from '../exit.js';
 import { plural } from '../output/text.js';
 import type { SweepContext } from './sources.js';
 
-export const FILE_COLUMNS = ['file', 'dir', 'name', 'stem'];
-
-export function fileCells(file: string): string[] {
-  const { dir, base, name } = path.parse(file);
-  return [file, dir || '.', base, name];
-}
-
 /** Sorted by code unit, so that the order is the same in every locale. */
 export async function matchFiles(
   pattern: string,
   command: string[],
+  project: string | undefined,
   { signal, warn }: SweepContext,
 ): Promise<string[]> {
   if (pattern === '') badUsage("--each-file takes a pattern such as 'data/*.txt', not an empty text.");
   refuseExpanded(pattern, command);
-  // A name such as `a[1].txt` means that file, if there is one.
-  const found = statOf(pattern)?.isFile()
-    ? [path.normalize(pattern)]
-    : await glob(pattern, {
-        absolute: path.isAbsolute(pattern),
-        expandDirectories: false,
-        ignore: [`**/${OURS}/**`, `**/${OURS}-*/**`],
-        ...(signal && { signal }),
-      });
+  let found = await filesIn('.', pattern, signal);
+  const triesProject =
+    found.length === 0 &&
+    project !== undefined &&
+    !path.isAbsolute(pattern) &&
+    statOf(project)?.isDirectory() &&
+    path.relative('.', project) !== '';
+  // The paths stay relative, since an absolute one would be used in place.
+  const root = triesProject ? path.relative('.', project) : '.';
+  if (triesProject) found = (await filesIn(root, pattern, signal)).map((file) => path.join(root, file));
   throwIfAborted(signal);
   const candidates = found.filter((file) => !path.dirname(file).split('/').some(isOurs));
-  const isCollected = collectedTest(pattern);
+  const isCollected = collectedTest(pattern, root);
   const files = candidates.filter((file) => !isCollected(path.dirname(path.resolve(file))));
   const skipped = candidates.length - files.length;
   if (skipped > 0)
@@ -46,7 +41,20 @@ export async function matchFiles(
   const hint = statOf(pattern)?.isDirectory()
     ? ` For the files in that folder, write '${path.join(pattern, '*')}'.`
     : '';
-  return badUsage(`--each-file: no file matches '${pattern}' in ${process.cwd()}.${hint}`);
+  const places = triesProject ? `${process.cwd()} or in the project` : process.cwd();
+  return badUsage(`--each-file: no file matches '${pattern}' in ${places}.${hint}`);
+}
+
+async function filesIn(dir: string, pattern: string, signal: AbortSignal | undefined): Promise<string[]> {
+  // A name such as `a[1].txt` means that file, if there is one.
+  if (statOf(path.resolve(dir, pattern))?.isFile()) return [path.normalize(pattern)];
+  return glob(pattern, {
+    cwd: path.resolve(dir),
+    absolute: path.isAbsolute(pattern),
+    expandDirectories: false,
+    ignore: [`**/${OURS}/**`, `**/${OURS}-*/**`],
+    ...(signal && { signal }),
+  });
 }
 
 function isOurs(folder: string): boolean {
@@ -54,10 +62,10 @@ function isOurs(folder: string): boolean {
 }
 
 /** Tells whether a wildcard has led into collected results. They would become new rows each time the sweep runs. */
-function collectedTest(pattern: string): (dir: string) => boolean {
+function collectedTest(pattern: string, root: string): (dir: string) => boolean {
   let base = path.dirname(pattern);
   while (isDynamicPattern(base) && base !== path.dirname(base)) base = path.dirname(base);
-  const named = path.join(path.resolve(base), '/');
+  const named = path.join(path.resolve(root, base), '/');
   const known = new Map<string, boolean>();
   const isCollected = (dir: string): boolean => {
     if (named.startsWith(path.join(dir, '/'))) return false;

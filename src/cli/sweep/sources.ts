@@ -1,7 +1,8 @@
 // Reads what a sweep combines: a table, files and the axes of a grid.
 import { badUsage } from '../exit.js';
 import type { SpecOptions } from '../spec/options.js';
-import { FILE_COLUMNS, fileCells, matchFiles } from './files.js';
+import { FILE_COLUMNS, fileCells } from './file-columns.js';
+import { matchFiles } from './files.js';
 import { parseGrid } from './grid.js';
 import { parseColumns } from './list.js';
 import { sameName } from './names.js';
@@ -29,7 +30,7 @@ export async function readSources(
   checkSize(counts);
   const sources: Source[] = [];
   if (options.eachFile !== undefined) {
-    const files = await matchFiles(options.eachFile, command, context);
+    const files = await matchFiles(options.eachFile, command, options.project, context);
     const rows = files.map((file) => ({ line: 0, cells: fileCells(file) }));
     sources.push({ kind: 'files', source: '--each-file', columns: FILE_COLUMNS, rows });
   }

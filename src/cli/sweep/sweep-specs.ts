@@ -5,7 +5,8 @@ import { specBuilder } from '../spec/build.js';
 import { type SpecOptions, UNIT_OPTIONS } from '../spec/options.js';
 import { Specs } from '../spec/spec-list.js';
 import { forEachAbortable } from './abortable-loop.js';
-import { sameName } from './names.js';
+import { fileCells } from './file-columns.js';
+import { placeFile } from './matched-file.js';
 import { namesIn, Placeholders } from './placeholders.js';
 import { isTable, readSources, type Source, type SweepContext } from './sources.js';
 import { NO_HEADER, type Row } from './table.js';
@@ -16,18 +17,26 @@ export async function sweepSpecs(command: string[], options: SpecOptions, contex
   const variables = (options.env ?? []).map((pair) => pair.split('=')[0] ?? '');
   const placeholders = new Placeholders(sources, variables);
   const build = specBuilder(command, options);
-  const sent = sendsMatchedFile(options) ? sources.findIndex(({ kind }) => kind === 'files') : -1;
+  const filesAt = sources.findIndex(({ kind }) => kind === 'files');
   const count = sources.reduce((product, { rows }) => product * rows.length, 1);
   const list: Spec[] = [];
   await forEachAbortable(Array(count).keys(), context.signal, (index) => {
     const rows = combination(sources, index);
     // Stored sweeps are found by `sweepRow`, so of a table it holds only the values that the command uses.
     const values = new Map<string, string>();
-    const spec = build((text) => placeholders.fill(text, rows, values), rows[sent]?.cells[0]);
+    const fill = (text: string): string => placeholders.fill(text, rows, values);
+    const file = rows[filesAt]?.cells[0];
+    const matched = file === undefined ? undefined : placeFile(file, options.project && fill(options.project), options);
+    const fileInJob = matched?.inJob === file ? undefined : matched?.inJob;
+    const jobRows = fileInJob === undefined ? rows : rows.with(filesAt, { line: 0, cells: fileCells(fileInJob) });
+    const spec = build(fill, (text) => placeholders.fill(text, jobRows, values), matched);
     if (index === 0) checkUse(sources, placeholders.usedSources);
     for (const [at, source] of sources.entries())
       if (!isTable(source)) values.set(source.columns[0] ?? '', rows[at]?.cells[0] ?? '');
-    list.push({ ...spec, meta: { sweepRow: Object.fromEntries(values) } });
+    list.push({
+      ...spec,
+      meta: { sweepRow: Object.fromEntries(values), ...(fileInJob !== undefined && { fileInJob }) },
+    });
   });
   if (options.key !== undefined && list.length > 1 && list.every(({ key }) => key === options.key))
     badUsage('In a sweep, every row needs a key of its own: put a {column} into --key, or leave --key out.');
@@ -49,11 +58,6 @@ function originOf(sources: Source[], index: number): string {
   const describe = (source: Source, at: number): string =>
     isTable(source) ? `${source.source}:${rows[at]?.line}` : `${source.columns[0]}=${rows[at]?.cells[0]}`;
   return sources.map(describe).join(' ');
-}
-
-function sendsMatchedFile(options: SpecOptions): boolean {
-  const mentioned = namesIn([...(options.in ?? []), ...(options.link ?? [])]);
-  return options.project === undefined && !mentioned.some((name) => sameName(name, 'file'));
 }
 
 /** A table of which no column is used is often a list whose first row was taken for a header. */
