@@ -1,4 +1,5 @@
 // `--collect DIR`: copies the outputs of the units that succeeded, and removes the outdated ones of those that did not.
+import path from 'node:path';
 import { DcapiError, hasCode, isSystemError } from '../../errors.js';
 import { paced } from '../../support/time.js';
 import { nearPath, plural, safeLine } from '../output/text.js';
@@ -20,18 +21,25 @@ export async function collect(session: Session, units: Selected[], dir: string):
   const rows = await describeRows(session, units);
   const hasCopies = !session.signal.aborted && rows.some(({ sources }) => sources);
   try {
-    if (hasCopies || (rows.length > 0 && lstat(bytePath(paths.dir)))) await updateLocked(session, paths, rows, dir);
-    else if (!session.signal.aborted) session.out.say(`Collected 0 outputs in ${dir}.`);
+    if (hasCopies || (rows.length > 0 && lstat(bytePath(paths.dir))))
+      await updateLocked(session, paths, rows, folderText(dir));
+    else if (!session.signal.aborted) session.out.say(`Collected 0 outputs in ${folderText(dir)}.`);
   } catch (cause) {
     warnNotUpdated(session, dir);
     if (!isSystemError(cause)) throw cause;
-    throw new DcapiError('STORAGE', `Cannot collect into ${dir}: ${cause.message}.`, { cause });
+    throw new DcapiError('STORAGE', `Cannot collect into ${folderText(dir)}: ${cause.message}.`, { cause });
   }
 }
 
 export function warnNotUpdated({ out }: Session, dir: string): void {
   if (lstat(bytePath(dir))?.isFile() === false)
     out.warn(`${dir} was not brought up to date, and may hold the outputs of an earlier run.`);
+}
+
+/** A path that ends in a dot is hard to read at the end of a sentence. */
+function folderText(dir: string): string {
+  if (path.relative('.', dir) === '') return 'the current directory';
+  return dir.endsWith('.') ? path.resolve(dir) : dir;
 }
 
 async function describeRows(session: Session, units: Selected[]): Promise<Row[]> {
