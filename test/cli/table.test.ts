@@ -29,6 +29,30 @@ describe.concurrent('dcapi table', () => {
     );
   });
 
+  test('a field that is the same number as a parameter gets no column', async ({ ws, master }) => {
+    const json = '{"a":0.5,"b":0.001,"c":12345678901234567891}';
+    await runAll(master, [writing({ 'r.json': json }, row({ a: '0.50', b: '1e-3', c: '12345678901234567890' }))]);
+    expect((await cells(ws, 'r.json'))[0]).toEqual(['a', 'b', 'c', 'r.json:c']);
+  });
+
+  test.for(['o/{stem}.csv', 'o'])(
+    'with the output %s, a name may hold parts of a file or a glob',
+    async (out, { ws }) => {
+      for (const name of ['a', 'b']) ws.write(`d/${name}.txt`, `v\n${name}\n`);
+      const script = 'mkdir -p o; cp {file} o/{stem}.csv; cp {file} {file}.1; cp {file} {file}.2';
+      const options = ['--each-file', 'd/*', '--out', out, '--out', '{file}.?', '--collect', '.'];
+      expect((await ws.dcapi(['run', ...options, '--', 'sh', '-c', script])).stderr).toContain(
+        'outputs in the current directory',
+      );
+      for (const name of ['o/{stem}.csv', 'o/*.csv', '**/[ab].c?v'])
+        expect((await cells(ws, name)).join(' ')).toBe('file,v d/a.txt,a d/b.txt,b');
+      expect((await objects(ws, '{dir}/{name}.*'))[0].note).toContain(
+        'matches 2 files, such as d/a.txt.1 and d/a.txt.2',
+      );
+      expect((await ws.dcapi(['table', '--read', 'o/{nope}.csv'])).stderr).toContain('no column "nope"');
+    },
+  );
+
   test('numbers keep their digits, and nested fields get dots', async ({ ws, master }) => {
     const json = '\ufeff{"z":1.10,"10":12345678901234567890,"m":{"a":NaN,"b":-Infinity},"l":[1.0,"x 2"],"t":"NaN 1"}';
     await runAll(master, [writing({ 'r.json': json }, row({ n: '007', x: '.5' }))]);

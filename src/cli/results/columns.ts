@@ -1,6 +1,6 @@
 // Chooses a table's columns, and names them so that no value hides another.
 import type { Own, Row } from './rows.js';
-import { type Fields, freeName, textOf, type Value } from './value.js';
+import { type Fields, freeName, isSameValue, type Value } from './value.js';
 
 export interface Column {
   name: string;
@@ -50,8 +50,6 @@ function namesIn(rows: Row[], fieldsOf: (row: Row) => Fields | undefined): strin
   return [...names];
 }
 
-/** Python writes the parameter 2 back as 2.0. */
 function repeats(value: Value | undefined, earlier: Value | undefined): boolean {
-  const plain = (each: Value): string => textOf(each).replace(/^(-?\d+)\.0$/, '$1');
-  return value === undefined || (earlier !== undefined && plain(value) === plain(earlier));
+  return value === undefined || (earlier !== undefined && isSameValue(value, earlier));
 }

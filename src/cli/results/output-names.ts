@@ -1,9 +1,12 @@
 // Finds the file that a `--read` name stands for in each unit.
+import fs from 'node:fs';
 import type { Master, Result, Status } from '../../index.js';
+import { isGlob } from '../../model/paths.js';
 import { groupBy } from '../../support/collections.js';
 import { didYouMean } from '../../support/near-miss.js';
 import { badUsage } from '../exit.js';
-import { parametersOf } from './parameters.js';
+import { globPattern } from './glob.js';
+import { placeholdersOf } from './parameters.js';
 import { type Fields, textOf } from './value.js';
 
 const PLACEHOLDER = /\{\{([^{}]+)\}\}|\{([^{}]+)\}/g;
@@ -31,15 +34,32 @@ export function pathOf(name: string, { outputs, stdout }: Result): string | unde
   return name === 'stdout' ? stdout : undefined;
 }
 
+/** The files that a glob matches among the outputs and in output directories. Any other name stands for itself. */
+export function namesMatching(name: string, result: Result): string[] {
+  if (!isGlob(name) || fs.existsSync(pathOf(name, result) ?? '')) return [name];
+  const pattern = globPattern(name);
+  const names = Object.entries(result.outputs).flatMap(([output, file]) =>
+    mayGive(output, name) ? filesIn(output, file) : [],
+  );
+  const matches = [...new Set(names)].filter((each) => pattern.test(each));
+  return matches.length > 0 ? matches.sort() : [name];
+}
+
+function filesIn(name: string, file: string): string[] {
+  if (!fs.lstatSync(file, { throwIfNoEntry: false })?.isDirectory()) return [name];
+  return fs.readdirSync(file).flatMap((child) => filesIn(`${name}/${child}`, `${file}/${child}`));
+}
+
 /** For a name that no successful unit has. Throws unless one of the other units may yet write it. */
 export async function checkExpected(master: Master, name: string, statuses: Status[]): Promise<void> {
   if (name === 'stdout') return;
+  checkColumns(name, statuses);
   const names = new Set(statuses.flatMap(({ result }) => Object.keys(result?.outputs ?? {})));
   const others = statuses.filter(({ result, state }) => !result?.ok && state !== 'unknown');
   // The units of a campaign declare the same outputs, so one stands for all.
   for (const [status] of [...groupBy(others, ({ tag }) => tag).values()].slice(0, TAGS_CHECKED)) {
     const { outputs } = await (await master.get(status.id)).details();
-    const wanted = fillName(name, parametersOf(status));
+    const wanted = fillName(name, placeholdersOf(status));
     if (outputs.some((output) => mayGive(output, wanted))) return;
     for (const output of outputs) names.add(output);
   }
@@ -49,7 +69,21 @@ export async function checkExpected(master: Master, name: string, statuses: Stat
   badUsage(`--read ${name}: none of these units has that file. ${have}${didYouMean(name, [...names, 'stdout'])}`);
 }
 
+function checkColumns(name: string, statuses: Status[]): void {
+  const wanted = [...name.matchAll(PLACEHOLDER)].flatMap((match) => match[2] ?? []);
+  if (wanted.length === 0) return;
+  const columns = [...new Set(statuses.flatMap((status) => [...placeholdersOf(status).keys()]))];
+  const unknown = wanted.find((each) => !columns.some((column) => column.toLowerCase() === each.toLowerCase()));
+  if (unknown === undefined) return;
+  const have = columns.length > 0 ? `Their columns are: ${columns.join(', ')}.` : 'They have no parameters.';
+  badUsage(`--read ${name}: these units have no column "${unknown}". ${have}${didYouMean(unknown, columns)}`);
+}
+
 function mayGive(output: string, name: string): boolean {
+  if (isGlob(name)) {
+    const [declared = '', wanted = ''] = [`${output}/`, name].map((each) => each.split(/[*?[]/)[0]);
+    return declared.startsWith(wanted) || wanted.startsWith(declared);
+  }
   const globAt = output.search(/[*?[{]/);
   return globAt < 0 ? `${name}/`.startsWith(`${output}/`) : name.startsWith(output.slice(0, globAt));
 }

@@ -1,8 +1,9 @@
 // What tells one unit from the others in a table.
 import type { Status } from '../../index.js';
 import { chosenKey, labelOf, rowOf } from '../output/text.js';
+import { FILE_COLUMNS, fileCells } from '../sweep/file-columns.js';
 import { jsonRecords } from './json-records.js';
-import { type Fields, typed } from './value.js';
+import { type Fields, textOf, typed } from './value.js';
 
 /** The values of a sweep's row, or else the fields of a `meta` object. */
 export function parametersOf(status: Status): Fields {
@@ -12,6 +13,15 @@ export function parametersOf(status: Status): Fields {
   const parameters: Fields = new Map();
   for (const [column, value] of rowOf(status)) parameters.set(column, typed(value));
   return parameters;
+}
+
+/** What a `--read` name may hold: the parameters, and the parts of an `--each-file` path as the job saw it. */
+export function placeholdersOf(status: Status, parameters: Fields = parametersOf(status)): Fields {
+  if (!parameters.has('file')) return parameters;
+  const { fileInJob } = status.meta as { fileInJob?: unknown };
+  const cells = fileCells(typeof fileInJob === 'string' ? fileInJob : textOf(parameters.get('file')));
+  const parts = FILE_COLUMNS.map((column, index): [string, string] => [column, cells[index] ?? '']);
+  return new Map([...parts, ...[...parameters].filter(([column]) => column !== 'file')]);
 }
 
 /** For a unit that has no parameters: a column's name and its value. */

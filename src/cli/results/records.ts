@@ -9,23 +9,23 @@ const TABLE_NAME = /\.[ct]sv$/i;
 // Given a plain 'utf8', Node builds such an object for every file.
 const AS_TEXT = { encoding: 'utf8' } as const;
 
-/** `name` is the output's name. The reader throws an error that says what is wrong with a file. */
-export function recordReader(name: string): (file: string) => Fields[] {
+/** `name` is the `--read` name, and `found` the output that it stands for. The reader throws an error that says what is wrong with a file. */
+export function recordReader(name: string): (file: string, found?: string) => Fields[] {
   let shape: Shape | undefined;
-  return (file) => {
+  return (file, found = name) => {
     const text = readText(file);
     const record = shape?.(text);
     if (record) return [record];
-    const records = checkedRecords(text, name);
-    if (!TABLE_NAME.test(name)) shape ??= shapeOf(text);
+    const records = checkedRecords(text, name, found);
+    if (!TABLE_NAME.test(found)) shape ??= shapeOf(text);
     return records;
   };
 }
 
-function checkedRecords(text: string, name: string): Fields[] {
+function checkedRecords(text: string, name: string, found: string): Fields[] {
   if (text.includes('\0')) throw new Error('it is not text');
   if (!text.trim()) throw new Error('it is empty');
-  const records = parseRecords(text, name);
+  const records = parseRecords(text, name, found);
   if (records.length === 0) throw new Error('it has no records');
   return records;
 }
@@ -38,8 +38,8 @@ function readText(file: string): string {
   return bytes.equals(Buffer.from(text)) ? text.replace(/^\ufeff/, '') : bytes.toString('latin1');
 }
 
-function parseRecords(text: string, name: string): Fields[] {
-  if (TABLE_NAME.test(name)) {
+function parseRecords(text: string, name: string, found: string): Fields[] {
+  if (TABLE_NAME.test(found)) {
     const table = text.replace(/^(?:[ \t]*\r?\n)+/, '');
     return csvRecords(table, separatorOf(table) ?? '\0');
   }
@@ -47,7 +47,7 @@ function parseRecords(text: string, name: string): Fields[] {
   if (whole) return whole;
   const lines = text.split(/\r\n|[\r\n]/).filter((line) => line.trim());
   // A program's stdout often has log lines around its JSON.
-  const objects = /\.(json|jsonl|ndjson)$/i.test(name) ? lines : lines.filter((line) => /^\{\s*"/.test(line));
+  const objects = /\.(json|jsonl|ndjson)$/i.test(found) ? lines : lines.filter((line) => /^\{\s*"/.test(line));
   if (objects.length > 0) return objects.flatMap((line) => jsonRecords(line, name) ?? fail('it is not valid JSON'));
   if (lines.length === 1) return [new Map([[name, typed(text.trim())]])];
   const table = text.slice(text.indexOf(lines[0] ?? ''));

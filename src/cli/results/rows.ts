@@ -1,9 +1,10 @@
 // Turns a unit into the rows of a table.
+import path from 'node:path';
 import { hasErrno, messageOf } from '../../errors.js';
 import type { Result, Status } from '../../index.js';
 import { lastStderrLine, stateWord } from '../output/text.js';
-import { fillName, pathOf } from './output-names.js';
-import { descriptionOf, parametersOf } from './parameters.js';
+import { fillName, namesMatching, pathOf } from './output-names.js';
+import { descriptionOf, parametersOf, placeholdersOf } from './parameters.js';
 import { recordReader } from './records.js';
 import { type Fields, Numeral, type Value } from './value.js';
 
@@ -28,7 +29,7 @@ export interface Row {
 
 interface OutputFile {
   name: string;
-  read(file: string): Fields[];
+  read(file: string, name: string): Fields[];
 }
 
 export class RowReader {
@@ -46,21 +47,27 @@ export class RowReader {
   rowsOf(status: Status): Row[] {
     const { result } = status;
     const parameters = parametersOf(status);
+    const placeholders = placeholdersOf(status, parameters);
     const problems: string[] = [];
     // What a failed job wrote may be cut short, and would look like a result.
-    const files = result?.ok ? this.#files.map((file) => this.#read(file, parameters, result, problems)) : [];
+    const files = result?.ok ? this.#files.map((file) => this.#read(file, placeholders, result, problems)) : [];
     if (problems.length > 0) this.incomplete += 1;
     const own = ownColumns(status, problems);
     if (parameters.size === 0) Object.assign(own, Object.fromEntries([descriptionOf(status)]));
     return combine(files).map((records) => ({ own, parameters, records }));
   }
 
-  #read({ name, read }: OutputFile, parameters: Fields, result: Result, problems: string[]): Fields[] {
-    const filled = fillName(name, parameters);
+  #read({ name, read }: OutputFile, placeholders: Fields, result: Result, problems: string[]): Fields[] {
+    const [filled = name, ...others] = namesMatching(path.posix.normalize(fillName(name, placeholders)), result);
+    if (others.length > 0) {
+      this.found.add(name);
+      problems.push(`${name} matches ${others.length + 1} files, such as ${filled} and ${others[0]}`);
+      return [];
+    }
     const file = pathOf(filled, result);
     try {
       if (file !== undefined) {
-        const records = read(file);
+        const records = read(file, filled);
         this.found.add(name);
         return records;
       }

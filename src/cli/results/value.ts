@@ -22,6 +22,20 @@ export function textOf(value: Value | undefined): string {
   return value instanceof Numeral ? value.text : String(value ?? '');
 }
 
+/** A program writes the parameter 2 back as 2.0, and 0.50 as 0.5. */
+export function isSameValue(one: Value, other: Value): boolean {
+  return textOf(one) === textOf(other) || normalForm(textOf(one)) === normalForm(textOf(other));
+}
+
+/** Digits are compared, because two long integers may round to the same JavaScript number. */
+function normalForm(text: string): string {
+  if (!NUMBER.test(text)) return text;
+  const [, sign, whole, fraction = '', exponent = '0'] = /^(-?)(\d*)\.?(\d*)(?:e(.+))?$/i.exec(text) ?? [];
+  const digits = `${whole}${fraction}`.replace(/^0+/, '');
+  const point = digits.length - fraction.length + Number(exponent);
+  return digits ? `${sign}0.${digits.replace(/0+$/, '')}e${point}` : '0';
+}
+
 /** `name`, or else the first of `name_2`, `name_3` and so on that is not taken. */
 export function freeName(name: string, taken: { has(name: string): boolean }): string {
   let free = name;
