@@ -38,6 +38,22 @@ describe.concurrent('common mistakes', () => {
     expect(closing).toContain(why.advice);
   });
 
+  test.for([
+    ['r.json', 'out/m/r.json'],
+    ['*.json', "'out/m/*.json'"],
+  ])('an output %s that was written to another folder is named', async ([out, right], { ws }) => {
+    const files = { main: sh('mkdir -p out/m; echo 1 >out/m/r.json'), 'old/r.json': '' };
+    const { closing, why } = await runFirst(ws, files, '--project', '.', '--out', out);
+    expect(why.text).toContain('The job wrote out/m/r.json');
+    expect(closing).toContain(`\`--out ${right}\``);
+  });
+
+  test("a mkdir of an output's folder is explained", async ({ ws }) => {
+    const { closing, why } = await runFirst(ws, { main: sh('mkdir res && echo 1 >res/r.txt') }, '--out', 'res/r.txt');
+    expect(why.text).toContain('dcapi makes it for res/r.txt');
+    expect(closing).toContain('`mkdir -p`');
+  });
+
   test('a file that .gitignore lists needs --in, since a project would leave it out', async ({ ws }) => {
     const { why } = await runFirst(ws, { main: sh('cat data/a.txt'), 'data/a.txt': '', '.gitignore': 'data/\n' });
     expect(why.text).toContain('.gitignore lists it');

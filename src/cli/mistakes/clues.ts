@@ -8,6 +8,7 @@ export type Clue =
   /** `files` are the relative paths that the module could have. `isPackage` if it could also be installed. */
   | { type: 'module'; language: 'Python' | 'Node' | 'R'; name: string; files: string[]; isPackage: boolean }
   | { type: 'file'; path: string }
+  | { type: 'folder exists'; path: string }
   | { type: 'program'; name: string };
 
 // A bare carriage return is no clue, because progress bars write them too.
@@ -19,6 +20,10 @@ const LINE_ENDS = [
 const NOT_FOUND = /No such file|not found|cannot open|can't open|does not exist|ENOENT/i;
 const ENVIRONMENT =
   /([^\s'"‘’`:]+)\/bin\/(?:activate|python[\d.]*)(?![\w/.-])['’"]?: (?:bad interpreter: )?(?:No such file|not found)/;
+const FOLDER_EXISTS = [
+  /mkdir: (?:cannot|can't) create directory ['‘]([^'’\n]+)['’]: File exists/,
+  /(?:File exists:|EEXIST: file already exists, mkdir) '([^'\n]+)'/,
+];
 const PROGRAM = [
   /([^\s:]+): bad interpreter/,
   /\benv: ['‘]?([^'’\n]+?)['’]?: No such file/,
@@ -32,12 +37,14 @@ export function cluesIn(stderr: string, exitCode: number | null): Clue[] {
   const environment = ENVIRONMENT.exec(stderr)?.[1];
   // Shells exit with 127 if they cannot find a program, and with 126 if they cannot start it.
   const program = exitCode === 126 || exitCode === 127 ? PROGRAM.map((each) => each.exec(stderr)?.[1]) : [];
+  const folder = FOLDER_EXISTS.map((each) => each.exec(stderr)?.[1]).find(Boolean);
   const clues: (Clue | undefined)[] = [
     script === undefined ? undefined : { type: 'shell syntax', script },
     environment === undefined ? undefined : { type: 'environment', path: environment },
     pythonModule(stderr) ?? nodeModule(stderr) ?? rPackage(stderr),
     ...missingPaths(stderr).map((path): Clue => ({ type: 'file', path })),
     ...program.map((name): Clue | undefined => (name === undefined ? undefined : { type: 'program', name })),
+    folder === undefined ? undefined : { type: 'folder exists', path: folder },
   ];
   return clues.filter((clue) => clue !== undefined);
 }

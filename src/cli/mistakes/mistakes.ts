@@ -5,6 +5,7 @@ import type { Details, Status, WorkUnit } from '../../index.js';
 import { nearPath, shellWord } from '../output/text.js';
 import { type Clue, cluesIn } from './clues.js';
 import { exists, holdsPython, isIgnored, isScriptWithCrlf, moduleDirectories, relativeToJob } from './local-files.js';
+import { misplacedOutput } from './misplaced-output.js';
 
 export interface Mistake {
   text: string;
@@ -21,7 +22,8 @@ const ON_HOST = 'on the execute host';
 export async function findMistake(unit: WorkUnit, status: Status): Promise<Mistake | undefined> {
   const { result } = status;
   const clues = result?.stderrTail ? cluesIn(result.stderrTail, result.exitCode) : [];
-  if (clues.length === 0) return undefined;
+  const lacksOutput = result?.exitCode === 0 && result.missingOutputs.length > 0;
+  if (clues.length === 0 && !lacksOutput) return undefined;
   let details: Details;
   try {
     details = await unit.details();
@@ -29,6 +31,8 @@ export async function findMistake(unit: WorkUnit, status: Status): Promise<Mista
     if (hasCode(error, 'NOT_FOUND')) return undefined;
     throw error;
   }
+  const misplaced = lacksOutput && misplacedOutput(result, details);
+  if (misplaced) return misplaced;
   for (const clue of clues) {
     const mistake = mistakeBehind(clue, { status, details });
     if (mistake) return mistake;
@@ -55,6 +59,8 @@ function mistakeBehind(clue: Clue, job: Job): Mistake | undefined {
       const file = relativeToJob(clue.path, job.status)?.replace(/\/$/, '');
       return file && exists(sourceOf(file, job)) ? notSent(`The job could not find ${file}`, file, job) : undefined;
     }
+    case 'folder exists':
+      return folderOfOutput(relativeToJob(clue.path, job.status)?.replace(/\/$/, ''), job);
     case 'program':
       // A file that was sent and cannot be started has some other fault.
       if (isSent(relativeToJob(clue.name, job.status) ?? clue.name, job)) return undefined;
@@ -63,6 +69,15 @@ function mistakeBehind(clue: Clue, job: Job): Mistake | undefined {
         fix: 'Check its name. Then install it there, use a path that the execute hosts share, or send it with --in.',
       };
   }
+}
+
+function folderOfOutput(folder: string | undefined, { details }: Job): Mistake | undefined {
+  const file = [...details.outputs, ...(details.checkpoint?.files ?? [])].find((name) => name.startsWith(`${folder}/`));
+  if (folder === undefined || file === undefined) return undefined;
+  return {
+    text: `The folder ${folder} exists when the job starts, because dcapi makes it for ${file}.`,
+    fix: `Let the program accept that, as \`mkdir -p\` does, or declare the whole folder with \`--out ${shellWord(folder)}\` instead.`,
+  };
 }
 
 function missingModule({ language, name, files, isPackage }: Clue & { type: 'module' }, job: Job): Mistake | undefined {
