@@ -102,6 +102,10 @@ async function allSettled(session: Session, units: WorkUnit[]): Promise<Selected
       return [];
     }
   };
+  const first = (
+    await Promise.all(units.map((unit) => unlessGone(unit, unit.wait({ signal: session.signal }))))
+  ).flat();
+  if (first.every(({ status }) => status.result?.ok)) return first;
   for (;;) {
     const now: Selected[] = [];
     for (const unit of left) now.push(...(await unlessGone(unit, unit.status())));

@@ -47,22 +47,18 @@ export class StatusSync {
     for (;;) {
       const ending = this.#endingOf(unit);
       if (!ending) return unit.status(unit.attempt?.waiting ? this.upstreamOf(unit) : undefined);
-      this.#write([ending]);
+      // Members end in quick succession, and one write for all of them costs no more than that for one.
+      const others = unit.member
+        ? unit.batch.present().filter((other) => other !== unit && hasLeftItsBundle(other))
+        : [];
+      this.#write([ending, ...this.#endingsOf(others)]);
       unit.refresh();
     }
   }
 
   /** Writes the verdicts of many units at once, before `load` would write each by itself. It leaves errors to `load`. */
   syncAll(units: Iterable<UnitRecord>): void {
-    const quietly = <T>(step: () => T): T | undefined => {
-      try {
-        return step();
-      } catch {
-        return undefined;
-      }
-    };
-    const isOpen = (unit: UnitRecord): boolean => !unit.isDestroyed && !unit.damage && unit.attempt?.job !== undefined;
-    const endings = [...units].filter(isOpen).flatMap((unit) => quietly(() => this.#endingOf(unit)) ?? []);
+    const endings = this.#endingsOf([...units]);
     quietly(() => this.#write(endings));
   }
 
@@ -87,6 +83,11 @@ export class StatusSync {
   #endInACopy(unit: UnitRecord, { job }: Attempt): JobEnd | undefined {
     if (!job?.home || this.instance.relocation(job.home, unit.id) !== 'copied') return undefined;
     return { type: 'copied', home: job.home.path };
+  }
+
+  #endingsOf(units: UnitRecord[]): Ending[] {
+    const isOpen = (unit: UnitRecord): boolean => !unit.isDestroyed && !unit.damage && unit.attempt?.job !== undefined;
+    return units.filter(isOpen).flatMap((unit) => quietly(() => this.#endingOf(unit)) ?? []);
   }
 
   /** Undefined unless the open attempt's job has ended, and all that it left can be seen. */
@@ -131,6 +132,19 @@ export class StatusSync {
       });
     }
   }
+}
+
+function quietly<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
+}
+
+function hasLeftItsBundle(unit: UnitRecord): boolean {
+  const member = unit.damage ? undefined : unit.member;
+  return member?.bundle.log.isOver(member.index) ?? false;
 }
 
 function succeeded(end: JobEnd): boolean {

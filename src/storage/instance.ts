@@ -4,7 +4,17 @@ import { DcapiError } from '../errors.js';
 import { UNIT_ID } from '../model/names.js';
 import { FORMAT, type Job } from '../model/schema.js';
 import { nonce } from '../support/crypto.js';
-import { createExclusive, exactStat, listDir, lstat, makeDir, makeDirs, readText, syncFile } from '../support/files.js';
+import {
+  createExclusive,
+  exactStat,
+  listDir,
+  lstat,
+  makeDir,
+  makeDirs,
+  readText,
+  syncFile,
+  unlessMissing,
+} from '../support/files.js';
 import { moveTree, removeTree } from '../support/trees.js';
 import { Bundles } from './bundles.js';
 import { Owners } from './owners.js';
@@ -81,7 +91,8 @@ export class Instance {
 
   /** Does not bring back an instance that has been moved or deleted. */
   makeUnitDir(id: string): void {
-    if (!lstat(this.paths.shard(id))) makeDir(this.paths.shard(id));
+    if (unlessMissing(() => makeDir(this.paths.unit(id)) ?? true)) return;
+    makeDir(this.paths.shard(id));
     makeDir(this.paths.unit(id));
   }
 

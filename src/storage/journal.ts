@@ -20,7 +20,18 @@ import {
 import { now } from '../support/time.js';
 
 const CACHED_MS = 20;
+const SAME_MOMENT_MS = 2;
 const SEAL = '#sealed ';
+
+// Nothing that another process does can be known here before the event loop has turned, or a blocking call has
+// returned. So a journal that was read a moment ago, with neither in between, need not be read again.
+const moment = { number: 0, isEnding: false };
+
+function currentMoment(): number {
+  if (!moment.isEnding) process.nextTick(() => Object.assign(moment, { number: moment.number + 1, isEnding: false }));
+  moment.isEnding = true;
+  return moment.number;
+}
 
 /** How far a journal has been read. Two readers at one position have seen the same. */
 export interface Position {
@@ -39,6 +50,8 @@ export class Journal {
   #files = 0;
   #synced = 0;
   #askedAt = 0;
+  #readAt = 0;
+  #moment = -1;
   /** The name of the next generation's directory, until it gets its number. */
   #sealedFor: string | undefined;
 
@@ -78,6 +91,8 @@ export class Journal {
    * few milliseconds of another host's writes.
    */
   read(exact = false): void {
+    if (!exact && this.#moment === moment.number && now() - this.#readAt < SAME_MOMENT_MS) return;
+    [this.#moment, this.#readAt] = [currentMoment(), now()];
     const askTheServer = exact || now() - this.#askedAt > CACHED_MS;
     if (askTheServer) this.#askedAt = now();
     while (this.#sealedFor || this.#generation === 0 || !Journal.isAt(this.dir, this.position, askTheServer)) {
@@ -92,12 +107,14 @@ export class Journal {
   /** The number of a file that is missing although later ones exist. */
   gap(): number | undefined {
     const last = Math.max(0, ...listDir(this.#current).map(Number).filter(Number.isInteger));
-    this.read();
+    this.read(true);
     return last > this.#files && !this.#sealedFor && lstat(`${this.#current}/${last}`) ? this.#files + 1 : undefined;
   }
 
   /** Writes the next file, without telling the listener. False if another process wrote first. */
   append(text: string): boolean {
+    // Another master of this process may have the same journal open.
+    moment.number += 1;
     if (this.#sealedFor) {
       this.#finishCompaction();
       return false;

@@ -67,6 +67,7 @@ dc_execute_member() {
     dc_drop_copies
     dc_write_record
   else
+    [ -z "$dc_compared" ] || (export LC_ALL=C && dc_prune_outputs)
     dc_write_record || { dc_outputs='' && true >dc_stdout.txt; }
     dc_free_disk
   fi

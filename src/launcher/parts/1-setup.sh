@@ -20,7 +20,7 @@ dc_read_plan() {
   dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
   dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages
   dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
-  dc_status=125 dc_killed='' dc_outputs=''
+  dc_status=125 dc_killed='' dc_outputs='' dc_project_inputs=''
   dc_is_renamed() { false; }
   dc_before() { :; }
   dc_after() { :; }
