@@ -1,13 +1,13 @@
-export {
-  type Handlers,
-  type Mapped,
-  Master,
-  type MasterOptions,
-  type NotifyOptions,
-  type ProcessOptions,
-  type Sweep,
-  type SweepOptions,
-} from './api/master.js';
+export { Master } from './api/master.js';
+export type {
+  Handlers,
+  Mapped,
+  MasterOptions,
+  NotifyOptions,
+  ProcessOptions,
+  Sweep,
+  SweepOptions,
+} from './api/types.js';
 export type { Waiting, WorkUnit } from './api/work-unit.js';
 export type { Obstacle } from './backends/backend.js';
 export type { Setup } from './backends/backends.js';

@@ -1,12 +1,11 @@
 import type { Setup } from '../backends/backends.js';
 import { findByName, idInName } from '../catalog/lookup.js';
 import type { UnitRecord } from '../catalog/unit-record.js';
-import { Config, type ConfigOptions } from '../config/config.js';
-import type { Log } from '../config/logger.js';
+import { Config } from '../config/config.js';
 import type { Specs, SubmitOptions, Submitted } from '../engine/create/submit-specs.js';
 import { buildEngine, type Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
-import { callHandler, checkHandlers, type HandlersFor } from '../engine/events/handlers.js';
+import { callHandler, checkHandlers } from '../engine/events/handlers.js';
 import type { WatchOptions } from '../engine/monitor/watch.js';
 import { requestForSpec } from '../engine/submit/job-request.js';
 import type { SupervisorStatus } from '../engine/supervisor/handover.js';
@@ -15,45 +14,11 @@ import { type Counts, type Summary, summaryOf } from '../model/counts.js';
 import { checkFilter, checkOptions, type Filter } from '../model/filter.js';
 import type { Spec } from '../model/spec.js';
 import type { Status } from '../model/status.js';
+import { versionOf, withOlderVersion } from '../model/versions.js';
 import { groupBy } from '../support/collections.js';
 import { throwIfAborted } from '../support/time.js';
+import type { Handlers, Mapped, MasterOptions, NotifyOptions, ProcessOptions, Sweep, SweepOptions } from './types.js';
 import { type Waiting, WorkUnit } from './work-unit.js';
-
-export interface MasterOptions extends ConfigOptions {
-  /** Gets warnings, and all else that `LogLevel` lets through. */
-  onLog?: Log | undefined;
-}
-
-export type Handlers = HandlersFor<WorkUnit>;
-
-export interface ProcessOptions extends Waiting {
-  tag?: Filter['tag'];
-  /** How many units' handlers may run at once. Default: 1. */
-  concurrency?: number | undefined;
-}
-
-export interface NotifyOptions extends Waiting {
-  /** A shell command that runs once for each tag, when its units have ended or need a person. Default: `Notify`. */
-  notify?: string | undefined;
-}
-
-export interface SweepOptions extends NotifyOptions {
-  /** Runs every row again, whatever results it has. */
-  rerun?: boolean | undefined;
-}
-
-export interface Sweep {
-  /** One for each spec, in order. */
-  units: WorkUnit[];
-  /** How many of them existed, and were left as they are. */
-  reused: number;
-  started: number;
-  /** The files whose new content made earlier results outdated. */
-  changed: string[];
-}
-
-/** `index` is the place of `spec` among those that were given. */
-export type Mapped<S extends Spec = Spec> = Status & { index: number; spec: S; unit: WorkUnit };
 
 /** Creates, submits and follows the work units of one instance. Any number of masters may share it. */
 export class Master implements AsyncDisposable {
@@ -102,8 +67,15 @@ export class Master implements AsyncDisposable {
    */
   async sweep(specs: Specs, options: SweepOptions = {}): Promise<Sweep> {
     checkOptions('option', options, ['signal', 'rerun', 'notify']);
-    const { units, started, changed } = await this.#submit(specs, { ...options, automaticKeys: true });
-    return { units, reused: new Set(units.map(({ id }) => id)).size - started, started, changed };
+    const { units, started, changed, dependents } = await this.#submit(specs, { ...options, automaticKeys: true });
+    const reused = new Set(units.map(({ id }) => id)).size - started;
+    return {
+      units,
+      reused,
+      started,
+      changed,
+      dependents: [...dependents].map((unit) => new WorkUnit(this.#engine, unit)),
+    };
   }
 
   /**
@@ -144,6 +116,16 @@ export class Master implements AsyncDisposable {
   /** As `list`, with each unit's status in place of its handle. */
   statuses(filter: Filter = {}): Promise<Status[]> {
     return this.#query(filter, ({ queries }) => queries.statuses(filter, (status) => status));
+  }
+
+  /** The current units that have another version of the project or program than the last one started in their tag. */
+  olderVersions(filter: Filter = {}): Promise<Status[]> {
+    return this.#query(filter, async ({ queries }) => {
+      const versions = await queries.select({ ...filter, superseded: false }, ({ unit, status }) =>
+        unit.damage ? [] : [versionOf(unit, status)],
+      );
+      return withOlderVersion(versions.flat());
+    });
   }
 
   async counts(filter: Filter = {}): Promise<Counts> {
@@ -222,9 +204,12 @@ export class Master implements AsyncDisposable {
     return this.#run((engine) => engine.supervise(options));
   }
 
-  /** Tells whether a supervisor is running, and whether one is needed. */
-  supervisor({ signal }: Waiting = {}): Promise<SupervisorStatus> {
-    return this.#run(({ handover }) => handover.status(signal));
+  /** Tells whether a supervisor is running, and whether one is needed. `start` starts one first, if it is lacking. */
+  supervisor({ signal, start }: Waiting & { start?: boolean | undefined } = {}): Promise<SupervisorStatus> {
+    return this.#run(async ({ handover }) => {
+      if (start) await handover.startForAll();
+      return handover.status(signal);
+    });
   }
 
   /** Ends this master's waits with a `CLOSED` error. Jobs run on, under a supervisor if they may need one. */
@@ -239,7 +224,7 @@ export class Master implements AsyncDisposable {
 
   #submit(
     specs: Specs,
-    { notify = this.config.setting('Notify'), ...options }: Omit<SubmitOptions, 'onUnit'> & NotifyOptions,
+    { notify = this.config.setting('Notify'), ...options }: Omit<SubmitOptions, 'onUnit' | 'onMoving'> & NotifyOptions,
   ): Promise<Submitted & { units: WorkUnit[] }> {
     return this.#run(async (engine) => {
       if (notify !== undefined && (typeof notify !== 'string' || notify.includes('\0')))
@@ -249,13 +234,15 @@ export class Master implements AsyncDisposable {
         units.push(this.#own(unit));
         engine.handover.note(unit.batch.number);
       };
+      const moving = new Set<string | null>();
+      const onMoving = ({ tag }: UnitRecord): void => void moving.add(tag ?? null);
       engine.scope.submits += 1;
       try {
-        return { units, ...(await engine.specs.submit(specs, { ...options, onUnit })) };
+        return { units, ...(await engine.specs.submit(specs, { ...options, onUnit, onMoving })) };
       } finally {
         engine.scope.submits -= 1;
         engine.handover.afterSubmit();
-        if (notify) engine.notifier.request(notify, new Set(units.map(({ tag }) => tag ?? null)));
+        engine.notifier.afterSubmit(notify, new Set(units.map(({ tag }) => tag ?? null)), moving);
       }
     });
   }

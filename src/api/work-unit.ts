@@ -133,6 +133,13 @@ export class WorkUnit {
     });
   }
 
+  /** The running units that a waiting unit waits for, through chains too. */
+  waitsFor(): Promise<WorkUnit[]> {
+    return this.#use({}, [], async (unit) =>
+      this.#engine.upstream.runningBefore([unit.refresh()]).map((each) => new WorkUnit(this.#engine, each)),
+    );
+  }
+
   #find(): UnitRecord | undefined {
     const unit = this.#engine.catalog.batch(this.#batch).units[this.#slot];
     return unit?.id === this.id ? unit : undefined;
@@ -145,10 +152,15 @@ export class WorkUnit {
   }
 
   /** Whoever starts a unit is the one to get its result. */
-  #start<T>(options: Waiting, others: string[], action: (unit: UnitRecord) => Promise<T>): Promise<T> {
+  #start(options: Waiting, others: string[], action: (unit: UnitRecord) => Promise<Status>): Promise<Status> {
     this.#engine.scope.add(this.id);
     this.#engine.handover.noteAll();
-    return this.#use(options, others, action);
+    return this.#use(options, others, async (unit) => {
+      const before = unit.refresh().history.attempts.length;
+      const status = await action(unit);
+      if (status.state === 'running' || status.attempt > before) await this.#engine.notifier.afterRestart(status.tag);
+      return status;
+    });
   }
 
   async #use<T>(options: Waiting, others: string[], action: (unit: UnitRecord) => Promise<T>): Promise<T> {

@@ -42,6 +42,7 @@ export function summarize(batch: Batch): BatchSummary {
     position: batch.journal.position,
     full: batch.full,
     groups: [...groups.values()],
+    hasDependents: batch.present().some((unit) => !unit.damage && unit.history.hasUpstream),
     ...prefixesOf(batch),
     snapshots: damaged ? undefined : [...snapshots].join(' '),
   };

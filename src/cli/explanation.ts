@@ -40,6 +40,8 @@ export function explain(status: Status): Explanation {
       `Held by ${hold.byUser ? 'a person' : 'the system'} (code ${hold.code}). ${reason}`,
       hold.passing ? runTo('wait', 'wait until its periodic_release lets it continue') : holdAdvice(hold),
     );
+  if (state === 'aborted' && /time limit/i.test(status.reason))
+    return because(`Aborted. ${reason}`, runTo('retry --time-limit 12h', 'give it more time, here 12 hours'));
   if (hasFailed(status))
     return because(`${state === 'aborted' ? 'Aborted' : 'Failed'}. ${reason}`, thenRun('Fix the cause', 'retry'));
   switch (status.phase ?? state) {

@@ -1,8 +1,17 @@
 // Prints progress and warnings while a command waits for units.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Counts, countStatuses, isSettled, type Master, type Status, type WorkUnit } from '../index.js';
+import {
+  type Counts,
+  countStatuses,
+  isSettled,
+  type Master,
+  type Phase,
+  type Status,
+  type WorkUnit,
+} from '../index.js';
+import { paced } from '../support/time.js';
 import type { Output } from './output/output.js';
-import { duration, sentence, shortId } from './output/text.js';
+import { duration, safeLine, sentence, shortId } from './output/text.js';
 
 const PLAIN_LINE_MS = 5000;
 // Asking why a job is idle makes the tools fetch every slot of the pool, so it is done ever more rarely.
@@ -91,6 +100,21 @@ function countsLine({
   ].join(', ');
 }
 
+/** The units of one tag mostly wait for the same units, so one of each is asked. */
+async function queuedBefore(waiting: WorkUnit[]): Promise<WorkUnit[]> {
+  const queued: WorkUnit[] = [];
+  const seen = new Set<string>();
+  for (const dependent of new Map(waiting.toReversed().map((unit) => [unit.tag, unit])).values()) {
+    // Its own upstream units came with those of a later step.
+    if (seen.has(dependent.id)) continue;
+    await paced(await dependent.waitsFor(), async (unit) => {
+      if (!seen.has(unit.id) && (await unit.status()).phase === 'queued') queued.push(unit);
+      seen.add(unit.id);
+    });
+  }
+  return queued;
+}
+
 async function warnOfUnmatchable(
   out: Output,
   units: WorkUnit[],
@@ -108,15 +132,18 @@ async function warnOfUnmatchable(
     const wasIdle: boolean = idle;
     idle = ![...statuses.values()].some(({ phase }) => phase === 'executing');
     if (Date.now() < dueAt && !(idle && !wasIdle)) continue;
-    const queued = units.filter(({ id }) => statuses.get(id)?.phase === 'queued');
+    const inPhase = (phase: Phase): WorkUnit[] => units.filter(({ id }) => statuses.get(id)?.phase === phase);
+    const upstream = await queuedBefore(inPhase('waiting')).catch(() => []);
+    const queued = [...inPhase('queued'), ...upstream.filter(({ id }) => !statuses.has(id))];
     if (queued.every(({ id }) => checked.has(id))) checked.clear();
     for (const unit of queued.filter(({ id }) => !checked.has(id)).slice(0, idle ? CHECKED_AT_ONCE : 1)) {
       checked.add(unit.id);
       const obstacle = await unit.explain({ signal }).catch(() => null);
       if (!obstacle?.hopeless || said.has(obstacle.text)) continue;
       said.add(obstacle.text);
+      const role = statuses.has(unit.id) ? '' : `, an upstream unit with the tag ${safeLine(unit.tag ?? '')}`;
       out.warn(
-        `${shortId(unit)}: ${obstacle.text} Still waiting, in case the pool changes. Run \`dcapi cancel ${shortId(unit)}\` to give up.`,
+        `${shortId(unit)}${role}: ${obstacle.text} Still waiting, in case the pool changes. Run \`dcapi cancel ${shortId(unit)}\` to give up.`,
       );
     }
     pause = Math.min(pause * 2, LONGEST_CHECK_MS);

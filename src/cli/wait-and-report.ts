@@ -44,7 +44,7 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
     session.report(error);
     // After an abort this copies nothing, and only removes what earlier versions of these rows left.
     await collectIfAsked(session, current, options.collect);
-    return out.say(howToReturn(units, options.repeatable ?? false));
+    return out.say(await howToReturn(units, options.repeatable ?? false));
   }
   done.abort();
   await progress;
@@ -125,9 +125,23 @@ function shortSelector(units: (WorkUnit | Status)[]): string | undefined {
   return tag && units.every((unit) => unit.tag === tag) ? `--tag ${shellWord(tag)}` : undefined;
 }
 
-function howToReturn(units: WorkUnit[], repeatable: boolean): string {
+async function whatGoesOn(units: WorkUnit[]): Promise<string> {
+  const running = `${units.length === 1 ? 'The job is' : 'The jobs are'} still running.`;
+  let waiting = 0;
+  for (const unit of units) {
+    const phase = (await unit.status().catch(() => undefined))?.phase;
+    if (phase === 'waiting') waiting += 1;
+    else if (phase) return running;
+  }
+  if (waiting === 0) return running;
+  return waiting === 1
+    ? 'The unit still waits for its upstream units, and has no job yet.'
+    : `${waiting} units still wait for their upstream units, and have no jobs yet.`;
+}
+
+async function howToReturn(units: WorkUnit[], repeatable: boolean): Promise<string> {
   const selector = shortSelector(units);
   const back = repeatable && units.length > 1 ? 'run the same command again' : `dcapi wait ${selector ?? ''}`;
   const cancel = selector ?? '--all, which cancels every unit here';
-  return `${units.length === 1 ? 'The job is' : 'The jobs are'} still running.\n  To come back: ${back.trim()}\n  To cancel: dcapi cancel ${cancel}`;
+  return `${await whatGoesOn(units)}\n  To come back: ${back.trim()}\n  To cancel: dcapi cancel ${cancel}`;
 }

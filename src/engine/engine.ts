@@ -17,6 +17,7 @@ import { AutomaticKeys } from './create/automatic-keys.js';
 import { Creator } from './create/creator.js';
 import { Intake } from './create/intake.js';
 import { SpecSubmitter } from './create/submit-specs.js';
+import { Dependents } from './dependencies/dependents.js';
 import { Gate } from './dependencies/gate.js';
 import { Upstream } from './dependencies/upstream.js';
 import { Delivery, type Recipient } from './events/delivery.js';
@@ -52,6 +53,7 @@ export interface Engine {
   backends: Backends;
   importer: Importer;
   sync: StatusSync;
+  upstream: Upstream;
   queries: Queries;
   intake: Intake;
   keys: AutomaticKeys;
@@ -138,6 +140,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const importer = new Importer(catalog, writer, config, digests);
   const intake = new Intake(catalog, config, digests, backends, creator, importer);
   const keys = new AutomaticKeys(catalog, sync);
+  const dependents = new Dependents(catalog, upstream, writer);
   const scope = new Scope(config.setting('InstanceUUID') !== undefined);
 
   return {
@@ -145,6 +148,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     catalog,
     backends,
     sync,
+    upstream,
     queries,
     intake,
     keys,
@@ -164,7 +168,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
       void lifetime.finishBeforeClose(running);
       return running;
     },
-    specs: new SpecSubmitter(intake, keys, creator, writer, sync, submitter, commands, lifetime.closing),
+    specs: new SpecSubmitter(intake, keys, creator, dependents, sync, submitter, commands, lifetime.closing),
     destroyer: new Destroyer(config, sync, writer, commands, backends, oldJobs, directories, housekeeping),
     watcher: new Watcher(catalog, sync, events, monitor),
     poller: new Poller(queries, sync, upstream, events, newSupervisor(), lifetime),

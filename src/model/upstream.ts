@@ -10,7 +10,7 @@ const NAMED = 3;
 export const SUPERSEDED: Verdict = {
   state: 'aborted',
   cause: 'changed',
-  reason: 'A newer version took its place before it started',
+  reason: 'It was superseded before it started',
 };
 
 /** An upstream unit that will not succeed unless somebody acts. */

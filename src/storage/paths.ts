@@ -15,6 +15,7 @@ type InstanceEntry =
   | 'local'
   | 'scripts'
   | 'notify'
+  | 'campaigns'
   | 'supervisor.log'
   | 'leases';
 

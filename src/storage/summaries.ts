@@ -15,6 +15,8 @@ export interface BatchSummary {
   /** A full batch takes no more units, so its `ids` and `rows` hold for good. */
   full: boolean;
   groups: CountedGroup[];
+  /** Whether any unit runs after others. Missing in the summaries of earlier releases. */
+  hasDependents?: boolean;
   /** The first characters of each unit's id and row, each after a blank. */
   ids: string;
   rows: string;

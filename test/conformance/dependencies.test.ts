@@ -99,6 +99,41 @@ describe.concurrent('a unit that runs after others', () => {
     expect((await first.status()).superseded).toBe(true);
   });
 
+  test('is superseded with its upstream units, through a chain, and is reused after an undo', async ({
+    ws,
+    master,
+  }) => {
+    const map = row(1, 'cp in part', { inputs: { in: ws.write('a', 'old\n') } });
+    const last = sh('cat merged/*/dc_stdout.txt', { tag: 'last', after: 'merge', gather: 'merged' });
+    const first = await lastOf(master, [map, merge(), last]);
+    await first.wait();
+    ws.write('a', 'new\n');
+    expect((await master.sweep([map])).dependents.map(({ tag }) => tag)).toEqual(['merge', 'last']);
+    expect((await master.list({ superseded: false })).map(({ tag }) => tag)).toEqual(['map']);
+    expect(stdoutOf(await (await lastOf(master, [merge(), last])).wait())).toBe('new\n');
+    ws.write('a', 'old\n');
+    const undone = await master.sweep([map, merge(), last]);
+    expect([undone.started, undone.dependents, undone.units[2].id]).toEqual([0, [], first.id]);
+    expect(await master.counts({ superseded: false })).toMatchObject({ total: 3, ok: 3 });
+  });
+
+  test('ends if it waits for superseded units, and cannot be retried on their results', async ({ ws, master }) => {
+    const map = row(1, `${ws.atGate}; cp in part`, { inputs: { in: ws.write('a', 'old\n') } });
+    const { units } = await master.sweep([map, merge()]);
+    ws.write('a', 'new\n');
+    await master.sweep([map]);
+    expect(await units[1].status()).toMatchObject({ state: 'aborted', superseded: true, jobId: null });
+    ws.openGate();
+    await units[0].wait();
+    expect(await units[1].retry()).toMatchObject({ blocked: true, reason: expect.stringContaining('was superseded') });
+  });
+
+  test.skipIf(backend === 'local')('is told of an upstream job that matches no slot', async ({ ws, master }) => {
+    await ws.queued(master, { tag: 'big' });
+    const { stderr } = await ws.dcapi(['run', '--after', 'big', '--timeout', '8s', '--', 'true']);
+    expect(stderr).toMatch(/an upstream unit with the tag big: .*Still waiting.*has no job yet/s);
+  });
+
   test('is computed again when the tag gains or loses a unit', async ({ master }) => {
     const [one] = (await master.sweep([row(1), row(2)])).units;
     const early = await lastOf(master, [merge()]);
@@ -112,7 +147,7 @@ describe.concurrent('a unit that runs after others', () => {
     const spec = row(1, `if ${firstTime(ws)}; then echo old; else echo half; ${ws.atGate}; fi >part`, { key: 'k' });
     await settle(await master.submit([spec]));
     const old = await lastOf(master, [merge()]);
-    await master.sweep([spec], { rerun: true });
+    expect((await master.sweep([spec], { rerun: true })).dependents.map(({ id }) => id)).toEqual([old.id]);
     const fresh = await lastOf(master, [merge()]);
     expect([stdoutOf(await old.wait()), (await fresh.status()).phase]).toEqual(['old\n', 'waiting']);
     ws.openGate();

@@ -120,6 +120,24 @@ describe.skipIf(transfer).concurrent('the supervisor', () => {
     expect(told(ws)).toContain('has ended: 0 ok, 1 failed.');
   });
 
+  test('is starting as soon as an open master has submitted work for it', async ({ ws }) => {
+    const master = await ws.open({ supervisor: true });
+    const { units } = await master.sweep([sh(ws.atGate, { retries: 1 })]);
+    expect((await master.supervisor()).state).toBe('starting');
+    await units[0].cancel();
+  });
+
+  test.skipIf(backend === 'local')('is reported while it is held, and replaced by doctor', async ({ ws, master }) => {
+    ws.configure('Supervisor = yes');
+    await ws.dcapi(['submit', '--retries', '1', '--', 'sh', '-c', ws.atGate]);
+    await supervisorPid(master);
+    const ours = ['-constraint', `DcapiSupervisor =!= undefined && regexp("${ws.dir}", Arguments)`];
+    await execa('condor_hold', ours);
+    await poll(async () => (await ws.dcapi(['status'])).stdout).toContain('its job is held');
+    expect((await ws.dcapi(['doctor'])).stdout).toContain('was held, so a new one has been started');
+    expect((await execa('condor_q', [...ours, '-af', 'JobStatus'])).stdout).not.toContain('5');
+  });
+
   test.skipIf(backend === 'local')('says what will wait where the site refuses it', async ({ ws }) => {
     ws.configure('Supervisor = yes');
     const refusal = 'echo "ERROR: Submit requirement OnlyVanilla not met." >&2; exit 1';

@@ -9,6 +9,8 @@ import type { Tools } from './tools.js';
 const UNIVERSES = ['scheduler', 'local'] as const;
 const RUNNING = 2;
 const HELD_BY_USER = 1;
+/** Long enough for the person to release it again. */
+const USER_HOLD_SECONDS = 600;
 
 export class SupervisorJob {
   /** `tag` gives the ClassAd string that names the instance. */
@@ -17,13 +19,18 @@ export class SupervisorJob {
     private readonly tag: () => string,
   ) {}
 
-  isQueued(signal?: AbortSignal): Promise<boolean> {
-    return this.#exists(`(JobStatus == ${IDLE} || JobStatus == ${RUNNING})`, signal);
+  async state(signal?: AbortSignal): Promise<'starting' | 'held' | 'missing'> {
+    const statuses = await this.#jobStatuses(signal);
+    if (statuses.includes(IDLE) || statuses.includes(RUNNING)) return 'starting';
+    return statuses.includes(HELD) ? 'held' : 'missing';
   }
 
   /** An idle one will do, since it has yet to look at the instance. A running one may be about to leave. */
   async submit(command: SupervisorCommand, signal: AbortSignal): Promise<void> {
-    if (await this.#exists(`JobStatus == ${IDLE}`, signal)) return;
+    const statuses = await this.#jobStatuses(signal);
+    if (statuses.includes(HELD))
+      await this.tools.run('condor_rm', ['-constraint', `${this.#constraint()} && JobStatus == ${HELD}`], { signal });
+    if (statuses.includes(IDLE)) return;
     const refusals = new Set<string>();
     for (const universe of UNIVERSES) {
       // The schedd accepts a job of a universe that it never starts.
@@ -42,9 +49,13 @@ export class SupervisorJob {
     throw new SchedulerError('rejected', message, { stderr: [...refusals].join('\n') });
   }
 
-  async #exists(state: string, signal: AbortSignal | undefined): Promise<boolean> {
-    const constraint = `DcapiSupervisor =?= ${this.tag()} && ${state}`;
-    return /\d/.test(await this.tools.ask('condor_q', ['-af', 'ClusterId', '-constraint', constraint], signal));
+  async #jobStatuses(signal: AbortSignal | undefined): Promise<number[]> {
+    const answer = await this.tools.ask('condor_q', ['-af', 'JobStatus', '-constraint', this.#constraint()], signal);
+    return answer.match(/\d+/g)?.map(Number) ?? [];
+  }
+
+  #constraint(): string {
+    return `DcapiSupervisor =?= ${this.tag()}`;
   }
 
   #submitFile(universe: string, { program, args, env }: SupervisorCommand): string {
@@ -63,7 +74,7 @@ export class SupervisorJob {
       `MY.DcapiSupervisor = ${this.tag()}`,
       // A job that is not removed at its exit is started again.
       'on_exit_remove = ExitBySignal =?= false',
-      `periodic_remove = JobStatus == ${HELD} && HoldReasonCode =!= ${HELD_BY_USER}`,
+      `periodic_remove = JobStatus == ${HELD} && (HoldReasonCode =!= ${HELD_BY_USER} || time() - EnteredCurrentStatus > ${USER_HOLD_SECONDS})`,
       'queue',
       '',
     ].join('\n');

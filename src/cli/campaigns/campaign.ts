@@ -1,6 +1,6 @@
 // What `dcapi status` knows about the units of one tag.
 import { hasCode } from '../../errors.js';
-import type { Counts, Master, Status } from '../../index.js';
+import type { Counts, Details, Master, Status } from '../../index.js';
 import { type Cause, causesOf } from './causes.js';
 import { secondsLeft } from './time-left.js';
 
@@ -13,9 +13,13 @@ export interface Campaign {
   peakMemoryMb: number | null;
   requestedMemoryMb: number | null;
   secondsLeft: number | null;
+  /** How many units have an older version of the project or program than the one that was started last. */
+  olderVersions: number;
   /** Whether some units that have ended or are held were not read. */
   sampled: boolean;
 }
+
+const VERSIONS_COMPARED = 2000;
 
 /** `sample` has units that have ended or are held. */
 export async function describeCampaign(
@@ -24,15 +28,13 @@ export async function describeCampaign(
   sample: Status[],
 ): Promise<Campaign> {
   const succeeded = sample.filter(({ result }) => result?.ok);
-  const durations = succeeded.map(({ result }) => result?.usage.wallSeconds ?? 0).sort((a, b) => a - b);
+  const durations: number[] = [];
+  for (const status of succeeded) durations.push(await lastAttemptSeconds(master, status));
+  durations.sort((a, b) => a - b);
+  const older = counts.total > 1 ? await master.olderVersions({ tag: tag ?? undefined, limit: VERSIONS_COMPARED }) : [];
   // Requests may differ between units, so the peak is compared with the request of its own unit.
   const [largest] = sample.toSorted((a, b) => memoryOf(b) - memoryOf(a));
-  const details =
-    largest &&
-    (await master
-      .get(largest.id)
-      .then((unit) => unit.details())
-      .catch(noDetails));
+  const details = largest && (await detailsOf(master, largest));
   const lastSuccess = succeeded.reduce((last, { updatedAt }) => Math.max(last, Date.parse(updatedAt ?? '')), 0);
   return {
     tag,
@@ -48,8 +50,22 @@ export async function describeCampaign(
       waiting: counts.queued + counts.submitting,
       secondsSinceLastSuccess: succeeded.length === counts.ok ? (Date.now() - lastSuccess) / 1000 : undefined,
     }),
+    olderVersions: older.filter((status) => status.tag === tag).length,
     sampled: sample.length < counts.ok + counts.failed + counts.held,
   };
+}
+
+/** A result's usage is summed over all attempts, but a time limit is for one. */
+async function lastAttemptSeconds(master: Master, status: Status): Promise<number> {
+  const usage = status.attempt > 1 ? (await detailsOf(master, status))?.attempts.at(-1)?.usage : status.result?.usage;
+  return usage?.wallSeconds ?? 0;
+}
+
+function detailsOf(master: Master, { id }: Status): Promise<Details | undefined> {
+  return master
+    .get(id)
+    .then((unit) => unit.details())
+    .catch(noDetails);
 }
 
 function memoryOf({ result }: Status): number {

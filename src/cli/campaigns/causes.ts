@@ -12,8 +12,7 @@ export interface Cause {
 
 /** The most frequent cause comes first, in the words of its first unit. */
 export function causesOf(statuses: Status[]): Cause[] {
-  // Numbers in a message, such as a seed or a slot, differ between units with the same fault.
-  const groups = groupBy(statuses, (status) => `${howItEnded(status)} ${detailOf(status).replace(/\d[\d.]*/g, '0')}`);
+  const groups = groupBy(statuses, (status) => `${howItEnded(status)} ${withoutNumbers(detailOf(status))}`);
   return [...groups.values()]
     .map(([first, ...others]) => ({
       cause: [howItEnded(first), detailOf(first)].filter(Boolean).join(': '),
@@ -23,13 +22,31 @@ export function causesOf(statuses: Status[]): Cause[] {
     .sort((a, b) => b.units - a.units);
 }
 
+/** Numbers in a message, such as a seed, differ between units with the same fault. */
+export function withoutNumbers(text: string): string {
+  return text.replace(/\d[\d.]*/g, '0');
+}
+
+/** The reason without the slot, the hosts and the unit's own folder, which HTCondor puts before the useful part. */
+export function commonReason({ reason, dir, name, id }: Status): string {
+  return (reason ?? '')
+    .replace(/^Error from \S+: /, '')
+    .replace(/^(Transfer \w+ files failure) at .*?\. (?:Details|First failure): /s, '$1: ')
+    .replace(/\bslot[\d_]+@[\w.-]*\w/g, 'the slot')
+    .replace(/\/[^\s'"]*\/dir_\d+\/(scratch\/)?/g, '')
+    .replaceAll(`${dir}/`, '')
+    .replaceAll(dir, "the unit's folder")
+    .replaceAll(name, 'UNIT')
+    .replaceAll(id, 'ID');
+}
+
 function howItEnded({ result, phase, state }: Status): string {
   if (!result) return phase ?? state;
   return result.signal === null ? `exit ${result.exitCode}` : `signal ${result.signal}`;
 }
 
 function detailOf(status: Status): string {
-  const { result, reason } = status;
+  const { result } = status;
   if (result && result.exitCode !== 0) return lastStderrLine(status);
-  return result?.missingOutputs.length ? `did not write ${result.missingOutputs.join(', ')}` : (reason ?? '');
+  return result?.missingOutputs.length ? `did not write ${result.missingOutputs.join(', ')}` : commonReason(status);
 }

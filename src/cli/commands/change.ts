@@ -1,6 +1,7 @@
 // The commands that change the state of units. All units are asked at once, so that they share scheduler calls.
 import { DcapiError, hasFailed, type Status, type WorkUnit } from '../../index.js';
-import { plural, shortId, stateWord } from '../output/text.js';
+import { groupBy } from '../../support/collections.js';
+import { plural, safeLine, shortId, stateWord } from '../output/text.js';
 import { namesUnits, needSelection, type Selectors, select, selectToWaitFor } from '../select.js';
 import type { Session } from '../session.js';
 import { type ResourceOptions, resourcesOf } from '../values.js';
@@ -19,6 +20,8 @@ interface Change {
   act(unit: WorkUnit, status: Status, options: ChangeOptions, signal: AbortSignal): Promise<Status>;
   /** False if the job ended by itself first. */
   achieved?(status: Status): boolean;
+  /** Set if a running unit to which the command does not apply is left as it is. */
+  needless?: string;
 }
 
 const CHANGES = {
@@ -42,6 +45,7 @@ const CHANGES = {
   },
   resume: {
     done: 'Resumed',
+    needless: 'is not suspended',
     // An earlier resume may have been killed halfway.
     appliesTo: ({ state, phase, attempt }) => state === 'suspended' || (phase === 'submitting' && attempt > 1),
     act: (unit, _status, _options, signal) => unit.resume({ signal }),
@@ -54,6 +58,7 @@ const CHANGES = {
   },
   release: {
     done: 'Released',
+    needless: 'is not held',
     appliesTo: ({ phase }) => phase === 'held',
     act: (unit, _status, options, signal) => unit.release({ resources: resourcesOf(options), signal }),
   },
@@ -74,7 +79,7 @@ const NOTICE_AFTER_MS = 5000;
 
 export async function change(verb: Verb, session: Session, names: string[], options: ChangeOptions): Promise<void> {
   const { out, signal } = session;
-  const { done, appliesTo, act, achieved }: Change = CHANGES[verb];
+  const { done, appliesTo, act, achieved, needless }: Change = CHANGES[verb];
   needSelection(verb, names, options);
   const named = namesUnits(names, options);
   const found = await (options.wait ? selectToWaitFor : select)(session, names, {
@@ -83,6 +88,7 @@ export async function change(verb: Verb, session: Session, names: string[], opti
   });
   const selected = found.filter(({ status }) => named || appliesTo(status, options));
   const changed: WorkUnit[] = [];
+  const untouched: WorkUnit[] = [];
   let left = selected.length;
   const advice =
     verb === 'suspend' && !options.force
@@ -94,7 +100,10 @@ export async function change(verb: Verb, session: Session, names: string[], opti
       try {
         const status = await act(unit, before, options, signal);
         if (!options.wait) out.status(status);
-        if (achieved?.(status) ?? true) changed.push(unit);
+        if (needless && before.phase !== 'suspending' && !appliesTo(before, options)) {
+          untouched.push(unit);
+          out.say(`${shortId(unit)} ${needless}. It is ${stateWord(status)}.`);
+        } else if (achieved?.(status) ?? true) changed.push(unit);
         else out.say(`${shortId(unit)} had already ended: ${stateWord(status)}.`);
       } catch (error) {
         session.report(error, unit);
@@ -112,5 +121,21 @@ export async function change(verb: Verb, session: Session, names: string[], opti
         `That leaves ${plural(held, 'held unit')}. Run \`dcapi release\` to continue, or \`dcapi retry --state held\` to start again.`,
       );
   }
-  if (options.wait && changed.length > 0) await waitAndReport(session, changed);
+  if (verb === 'retry') await sayWhatIsOlder(session, changed);
+  const awaited = options.wait ? [...changed, ...untouched] : [];
+  if (awaited.length > 0) await waitAndReport(session, awaited);
+}
+
+async function sayWhatIsOlder(session: Session, retried: WorkUnit[]): Promise<void> {
+  const tags = new Set(retried.map(({ tag }) => tag ?? null));
+  if (tags.size === 0) return;
+  const filter = tags.has(null) ? {} : { tag: [...tags].filter((tag) => tag !== null) };
+  const older = await (await session.master()).olderVersions(filter);
+  const rows = older.filter(({ tag, key, result }) => result?.ok && key !== null && tags.has(tag));
+  for (const [tag, { length }] of groupBy(rows, ({ tag }) => tag)) {
+    const which = `${plural(length, 'ok unit')} with ${tag === null ? 'no tag' : `the tag ${safeLine(tag)}`}`;
+    session.out.say(
+      `${which} ran with an older version of the project or program. Run the sweep's command again to update ${length === 1 ? 'it' : 'them'}.`,
+    );
+  }
 }

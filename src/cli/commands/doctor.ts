@@ -50,15 +50,23 @@ export async function doctor(session: Session, _: string[], { client }: { client
   );
   if (setup.fileTransfer)
     report('File transfer', 'ok', `${setup.fileTransfer.transfer ? 'On' : 'Off'}, because ${setup.fileTransfer.why}.`);
-  const supervisor = await master.supervisor({ signal });
-  const isLacking = supervisor.state === 'missing' || supervisor.state === 'off';
-  report('Supervisor', isLacking ? 'warning' : 'ok', describeSupervisor(supervisor));
+  report('Supervisor', ...(await checkSupervisor(master, signal)));
 
   const { host, answered } = await step('Probe', () => probe(session, setup));
   report('Probe', 'ok', `A unit ran on ${host}, and its output came back.`);
   const cutOff =
     'They arrive only when a job ends, as happens where chirp is turned off. send and an unforced suspend cannot reach an executing unit.';
   report('Messages', answered ? 'ok' : 'warning', answered ? 'They travel both ways while a job runs.' : cutOff);
+}
+
+async function checkSupervisor(master: Master, signal: AbortSignal): Promise<['ok' | 'warning', string]> {
+  const found = await master.supervisor({ signal });
+  if (found.state !== 'missing' && found.state !== 'held')
+    return [found.state === 'off' ? 'warning' : 'ok', describeSupervisor(found)];
+  const now = await master.supervisor({ signal, start: true });
+  if (now.state !== 'starting' && now.state !== 'running') return ['warning', describeSupervisor(now)];
+  const before = found.state === 'held' ? "The supervisor's job was held" : 'No supervisor was running';
+  return ['warning', `${before}, so a new one has been started.`];
 }
 
 /** It uses an instance of its own, so that a master running in the real one does not receive the probe's result. */

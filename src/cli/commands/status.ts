@@ -25,8 +25,14 @@ export async function status(session: Session, names: string[], options: Selecto
   for (const [counts, sample] of tags) {
     throwIfAborted(session.signal);
     const campaign = await describeCampaign(master, counts, sample);
-    if (out.json) out.object({ ...campaign, supervisor: supervisor.state });
-    else out.tell([headline(campaign), ...causesLine(campaign)].join('\n'));
+    const notifyFailure = supervisor.notifyFailures.find(({ tag }) => tag === campaign.tag)?.reason ?? null;
+    const notes = [
+      ...causesLine(campaign),
+      ...versionsLine(campaign),
+      ...(notifyFailure ? [`  ${safeLine(notifyFailure)}`] : []),
+    ];
+    if (out.json) out.object({ ...campaign, supervisor: supervisor.state, notifyFailure });
+    else out.tell([headline(campaign), ...notes].join('\n'));
   }
   if (!out.json && supervisor.state !== 'unneeded') out.tell(describeSupervisor(supervisor));
 }
@@ -72,6 +78,12 @@ function causesLine({ causes, counts }: Campaign): string[] {
   if (causes.length > CAUSES_LISTED) parts.push(`${unitsOf(causes.slice(CAUSES_LISTED))} with other causes`);
   const [read, total] = [unitsOf(causes), counts.failed + counts.held];
   return [`  ${read < total ? `Among ${read} of ${total}: ` : ''}${sentence(parts.join('; '))}`];
+}
+
+function versionsLine({ olderVersions }: Campaign): string[] {
+  if (olderVersions === 0) return [];
+  const older = `${olderVersions} ${olderVersions === 1 ? 'has' : 'have'} an older one`;
+  return [`  Its units come from more than one version of the project or program: ${older}.`];
 }
 
 function size(megabytes: number): string {

@@ -1,7 +1,10 @@
 import { hasCode } from '../../errors.js';
 import { DcapiError, type Sweep, type WorkUnit } from '../../index.js';
+import { groupBy } from '../../support/collections.js';
+import { checkGathered, sayWhatIsAwaited } from '../campaigns/upstream.js';
 import { badUsage } from '../exit.js';
-import { nearPath, plural, safe } from '../output/text.js';
+import { describeSupervisor } from '../output/supervisor.js';
+import { nearPath, plural, safe, safeLine } from '../output/text.js';
 import type { Session } from '../session.js';
 import { isSweep, type SpecOptions } from '../spec/options.js';
 import { readSpecs } from '../specs.js';
@@ -16,6 +19,10 @@ export async function submit(session: Session, command: string[], options: Submi
     if (status.jobId !== null || !status.reason?.startsWith('The job was rejected')) continue;
     session.report(new DcapiError('SUBMIT_REJECTED', status.reason), unit);
   }
+  const master = await session.master();
+  if (!started || master.config.setting('Supervisor')) return;
+  const supervisor = await master.supervisor();
+  if (supervisor.state === 'off') session.out.say(describeSupervisor(supervisor));
 }
 
 /** Undefined after a dry run. */
@@ -28,6 +35,7 @@ export async function start(
   const { rerun, notify } = options;
   const master = await session.master();
   const specs = await readSpecs(command, options, { signal, warn: (text) => out.warn(text) });
+  await checkGathered(out, master, specs.list);
   if (options.dryRun) {
     for (const submitFile of await specs.blame(master.preview(specs.list, { signal }))) {
       if (out.json) out.object({ submitFile });
@@ -41,12 +49,18 @@ export async function start(
     if (!specs.keyed) {
       const units = await specs.blame(master.submit(specs.list, { signal, notify }));
       if (units.length > 1) out.say(`Submitted ${plural(units.length, 'unit')}.`);
+      await sayWhatIsAwaited(out, master, specs.list);
       return { units, keyed: false };
     }
     const sweep = await specs.blame(master.sweep(specs.list, { signal, rerun, notify }));
     const units = [...new Map(sweep.units.map((unit) => [unit.id, unit])).values()];
     if (isSweep(options) || units.length > 1) out.say(describeSweep(sweep));
-    else if (sweep.reused > 0) out.say('Reusing the unit that has this key. To run it again, add --rerun.');
+    else if (sweep.reused > 0) {
+      const which = specs.list[0]?.key === undefined ? 'does the same work' : 'has this key';
+      out.say(`Reusing the unit that ${which}. To run it again, add --rerun.`);
+    }
+    if (sweep.dependents.length > 0) out.say(describeDependents(sweep.dependents));
+    await sayWhatIsAwaited(out, master, specs.list);
     return { units, keyed: true };
   } catch (error) {
     if (!hasCode(error, 'SCHEDULER_UNREACHABLE', 'ABORTED')) throw error;
@@ -56,8 +70,18 @@ export async function start(
   }
 }
 
+function describeDependents(dependents: WorkUnit[]): string {
+  const parts = [...groupBy(dependents, ({ tag }) => tag)].map(
+    ([tag, { length }]) =>
+      `${plural(length, 'unit')} with ${tag === undefined ? 'no tag' : `the tag ${safeLine(tag)}`}`,
+  );
+  const whose = dependents.length === 1 ? 'its command' : `their command${parts.length > 1 ? 's' : ''}`;
+  return `${parts.join(' and ')} used the old results. Run ${whose} again.`;
+}
+
 function describeSweep({ reused, started, changed }: Sweep): string {
-  const names = changed.slice(0, 5).map((name) => (name.startsWith('/') ? nearPath(name) : name));
-  const more = changed.length > names.length ? ` and ${changed.length - names.length} more` : '';
+  const all = [...new Set(changed.map((name) => (name.startsWith('/') ? nearPath(name) : name)))];
+  const names = all.slice(0, 5);
+  const more = all.length > names.length ? ` and ${all.length - names.length} more` : '';
   return `Reusing ${plural(reused, 'row')} and starting ${started}.${names.length > 0 ? ` Changed: ${names.join(', ')}${more}.` : ''}`;
 }

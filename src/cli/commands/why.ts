@@ -1,7 +1,8 @@
 // Explains units that are not moving, or did not succeed, and says what to do.
 import { hasFailed, type Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
-import { askScheduler, diagnose, type Explanation } from '../explanation.js';
+import { commonReason, withoutNumbers } from '../campaigns/causes.js';
+import { askScheduler, diagnose, type Explanation, explain } from '../explanation.js';
 import { labelOf, lastStderrLine, plural, safeLine, shellWord, shortId } from '../output/text.js';
 import { namesUnits, type Selected, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
@@ -37,12 +38,17 @@ export async function why(session: Session, names: string[], options: Selectors)
   }
   if (selected.length === 0 && names.length === 0)
     return out.tell(all.length > 0 ? 'Every unit has succeeded or is executing.' : 'There are no such units.');
-  const groups = [...groupBy(explained, ({ why }) => why.text).values()];
+  const groups = [
+    ...groupBy(explained, ({ status, why }) =>
+      status.hold ? `${status.hold.code} ${status.hold.passing} ${withoutNumbers(commonReason(status))}` : why.text,
+    ).values(),
+  ];
   const paragraphs = groups.map((group) => {
     const statuses = group.map(({ status }) => status);
+    const [{ status, why }] = group;
     return paragraph(
       statuses,
-      group[0].why,
+      status.hold && group.length > 1 ? explain({ ...status, reason: commonReason(status) }) : why,
       exactSelector(statuses, names.length > 0 || options.state ? [] : all, options.tag),
     );
   });

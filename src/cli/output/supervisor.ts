@@ -1,6 +1,7 @@
 import type { Master } from '../../index.js';
 
-const REMEDY = 'Retries, postponed submits and notifications wait until you run `dcapi supervise` or `dcapi wait`.';
+const REMEDY =
+  'Retries, postponed submits, dependent units and notifications wait until you run `dcapi supervise` or `dcapi wait`.';
 
 export function describeSupervisor({ state, process }: Awaited<ReturnType<Master['supervisor']>>): string {
   switch (state) {
@@ -12,6 +13,8 @@ export function describeSupervisor({ state, process }: Awaited<ReturnType<Master
       return 'No supervisor is running, and nothing needs one.';
     case 'missing':
       return `No supervisor is running. ${REMEDY}`;
+    case 'held':
+      return `No supervisor is running, because its job is held. ${REMEDY} \`dcapi doctor\` replaces the job.`;
     case 'off':
       return `No supervisor is running, because the config turns it off. ${REMEDY}`;
   }

@@ -29,7 +29,7 @@ export function shellWord(word: string): string {
   return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-function commandOf({ command }: Status): string {
+export function commandOf({ command }: Status): string {
   return command
     .map((word, index) => shellWord(index === 0 && path.isAbsolute(word) ? path.basename(word) : word))
     .join(' ');

@@ -2,6 +2,7 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { isWaiting, replacedFiles } from '../../model/argument-files.js';
+import type { StoredInput } from '../../model/schema.js';
 import { changedFiles, contentOf, idOfKey, workHash } from '../../model/work.js';
 import { groupBy } from '../../support/collections.js';
 import { hashOf } from '../../support/crypto.js';
@@ -63,7 +64,8 @@ export class AutomaticKeys {
     };
 
     const reused = new Set<UnitRecord>();
-    const outdated = new Map<UnitRecord, string[]>();
+    const outdated = new Set<UnitRecord>();
+    const changed = new Set<string>();
     await paced(rows, ({ plans: equal, units }) => {
       check();
       const files = equal[0]?.spec.files ?? [];
@@ -87,10 +89,22 @@ export class AutomaticKeys {
         plan.spec.id = idOfKey(this.catalog.instance.paths.instance, plan.spec.key);
         plan.isCompared = true;
       }
-      for (const [unit, names] of differences) if (!fits(unit) && !unit.history.superseded) outdated.set(unit, names);
+      const current = units.filter(({ history }) => !history.superseded);
+      for (const unit of current) if (!fits(unit)) outdated.add(unit);
+      // A dependent has no current version once its upstream units have been superseded.
+      const replaced = current.length === 0 && fitting.length === 0 ? units.slice(-1) : current;
+      for (const unit of replaced)
+        for (const name of this.#onceEach(differences.get(unit) ?? [], equal[0]?.spec.inputs)) changed.add(name);
     });
     for (const unit of reused) outdated.delete(unit);
-    return { outdated: [...outdated.keys()], changed: [...new Set([...outdated.values()].flat())] };
+    return { outdated: [...outdated], changed: [...changed] };
+  }
+
+  /** An input that an argument names too is listed by its name and by its path. */
+  #onceEach(names: string[], inputs: StoredInput[] = []): string[] {
+    const { paths } = this.catalog.instance;
+    const sources = inputs.flatMap(({ name, source }) => (source && names.includes(name) ? paths.source(source) : []));
+    return names.filter((name) => !sources.includes(name));
   }
 
   /** A key does not say where files came from, so a unit of another row may have it. That will do if its work is the same. */

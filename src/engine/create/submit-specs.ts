@@ -1,14 +1,12 @@
 // Creates and starts the units of one call, and builds each batch while the last is with the scheduler.
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { DcapiError, hasCode } from '../../errors.js';
-import type { NewEntry } from '../../model/schema.js';
 import type { Spec } from '../../model/spec.js';
-import { hasFailed } from '../../model/status.js';
-import { SUPERSEDED } from '../../model/upstream.js';
+import { hasFailed, isSettled } from '../../model/status.js';
 import { wasVoid } from '../../model/verdict.js';
 import { nextTurn, throwIfAborted } from '../../support/time.js';
 import type { Commands } from '../actions/commands.js';
-import type { JournalWriter } from '../journal-writer.js';
+import type { Dependents } from '../dependencies/dependents.js';
 import type { StatusSync } from '../status-sync.js';
 import { BATCH, MAX_ACTIVE, type Submitter } from '../submit/submitter.js';
 import type { AutomaticKeys } from './automatic-keys.js';
@@ -26,6 +24,8 @@ export interface SubmitOptions {
   rerun?: boolean | undefined;
   /** Gets each spec's unit, in order. */
   onUnit(unit: UnitRecord): void;
+  /** Gets each unit that this call starts, or finds on its way. */
+  onMoving(unit: UnitRecord): void;
 }
 
 export interface Submitted {
@@ -33,6 +33,8 @@ export interface Submitted {
   started: number;
   /** The files whose content made rows outdated. */
   changed: string[];
+  /** The dependents that this call has superseded, and has made no new version of. */
+  dependents: Set<UnitRecord>;
 }
 
 // A slow source of specs must not keep the first ones from running.
@@ -45,7 +47,7 @@ export class SpecSubmitter {
     private readonly intake: Intake,
     private readonly keys: AutomaticKeys,
     private readonly creator: Creator,
-    private readonly writer: JournalWriter,
+    private readonly dependents: Dependents,
     private readonly sync: StatusSync,
     private readonly submitter: Submitter,
     private readonly commands: Commands,
@@ -58,7 +60,8 @@ export class SpecSubmitter {
       throw new DcapiError('BAD_ARGUMENT', message);
     }
     const { signal, automaticKeys, rerun = false } = options;
-    const outcome: Submitted = { started: 0, changed: [] };
+    const outcome: Submitted = { started: 0, changed: [], dependents: new Set() };
+    const superseded: UnitRecord[][] = [];
     const sent: Promise<unknown>[] = [];
     let failure: { error: unknown } | undefined;
     const fail = (error: unknown): void => {
@@ -71,6 +74,7 @@ export class SpecSubmitter {
     const send = async (plans: Plan[]): Promise<void> => {
       const created = await this.creator.create(plans);
       for (const { unit } of created) options.onUnit(unit);
+      forgetReplaced(outcome.dependents, plans);
       await this.creator.finishMoves(created);
       sent.push(this.#startAll(created, options, outcome, fail));
       // The calls under way advance only between turns.
@@ -94,7 +98,9 @@ export class SpecSubmitter {
           for (const plan of keyless) plan.hasAutomaticKey = true;
           outcome.changed = [...new Set([...outcome.changed, ...changed])];
           // First, so that a crash never leaves an outdated result on offer.
-          this.writer.updateAll(outdated, supersede);
+          for (const unit of await this.dependents.supersedeWith(outdated)) outcome.dependents.add(unit);
+          superseded.push(outdated);
+          if (rerun) this.#beforeRerun(this.#keyedUnits(stage), outcome);
           if (stage.length > 0) await this.creator.whileCreating(() => this.#sendInBatches(stage, check, send));
         }
       } else await this.#sendStream(specs, check, send);
@@ -103,7 +109,20 @@ export class SpecSubmitter {
     }
     await Promise.all(sent);
     if (failure) throw failure.error;
+    // A dependent may have listed these units before they were superseded, and have been submitted since.
+    const stillSuperseded = superseded.flat().filter((unit) => !unit.isDestroyed && unit.history.superseded);
+    for (const unit of this.dependents.supersedeAfter(stillSuperseded)) outcome.dependents.add(unit);
     return outcome;
+  }
+
+  #keyedUnits(plans: Plan[]): UnitRecord[] {
+    return plans.flatMap((plan) => (plan.hasAutomaticKey ? [] : (this.creator.existing(plan) ?? [])));
+  }
+
+  /** Only a unit that has succeeded has results that others may have used. */
+  #beforeRerun(units: UnitRecord[], outcome: Submitted): void {
+    const succeeded = units.filter((unit) => !unit.damage && this.sync.syncStatus(unit).result?.ok);
+    for (const unit of this.dependents.supersedeAfter(succeeded)) outcome.dependents.add(unit);
   }
 
   async #sendInBatches(plans: Plan[], check: () => void, send: (plans: Plan[]) => Promise<void>): Promise<void> {
@@ -170,8 +189,13 @@ export class SpecSubmitter {
       const status = isNew ? undefined : this.sync.syncStatus(unit);
       const isStuck = status && (hasFailed(status) || status.phase === 'held' || status.phase === 'queued');
       const isRerun = options.rerun && !plan.hasAutomaticKey && status && status.state !== 'ready';
+      if (!status || status.state === 'ready' || !isSettled(status)) options.onMoving(unit);
       if (isRerun || wasVoid(unit.history.attempts.at(-1)?.verdict) || (isStuck && moreRoom.has(unit))) {
         outcome.started += 1;
+        options.onMoving(unit);
+        // The job may succeed before the cancel reaches it.
+        if (isRerun && status.state === 'running' && (await this.commands.cancel(unit, options.signal)).result?.ok)
+          this.#beforeRerun([unit], outcome);
         await this.commands.restart(unit, plan, Boolean(isRerun), options.signal);
       } else if (!status || status.state === 'ready' || status.phase === 'submitting' || status.phase === 'waiting') {
         outcome.started += Number(!status?.phase);
@@ -185,11 +209,10 @@ export class SpecSubmitter {
   }
 }
 
-/** A unit that is still waiting ends too, because nobody wants its result any more. */
-function supersede({ history, attempt }: UnitRecord): NewEntry[] {
-  if (history.superseded) return [];
-  const ended: NewEntry[] = attempt?.waiting ? [{ type: 'ended', attempt: attempt.number, verdict: SUPERSEDED }] : [];
-  return [{ type: 'superseded', superseded: true }, ...ended];
+function forgetReplaced(dependents: Set<UnitRecord>, plans: Plan[]): void {
+  if (dependents.size === 0) return;
+  const rows = new Set(plans.flatMap(({ spec }) => spec.row ?? []));
+  for (const unit of dependents) if (rows.has(unit.row ?? '')) dependents.delete(unit);
 }
 
 async function toArray(specs: Specs): Promise<Spec[]> {

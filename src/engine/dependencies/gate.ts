@@ -91,7 +91,8 @@ export class Gate {
     if (this.upstream.readProgress(listId).missing.length > 0) return undefined;
     const units = this.upstream.membersOf(listId).flatMap(({ unit }) => unit ?? []);
     for (const batch of new Set(units.map(({ batch }) => batch))) batch.refresh(true);
-    const isOk = (unit: UnitRecord): boolean => !unit.isDestroyed && outcomeOf(unit.history) === 'ok';
+    const isOk = (unit: UnitRecord): boolean =>
+      !unit.isDestroyed && !unit.history.superseded && outcomeOf(unit.history) === 'ok';
     return units.every(isOk) ? { units, digest: resultsDigest(units) } : undefined;
   }
 

@@ -137,12 +137,12 @@ function isOpen(unit: UnitRecord): boolean {
   return !unit.isDestroyed && !unit.damage && unit.attempt !== undefined;
 }
 
-/** Undefined for a unit that is running or ok. */
+/** Undefined for a unit that is current, and running or ok. */
 function troubleOf(unit: UnitRecord): string | undefined {
   if (unit.damage) return 'is damaged';
+  if (unit.history.superseded) return 'was superseded';
   const outcome = outcomeOf(unit.history);
   if (outcome === 'ok' || outcome === 'running') return undefined;
-  if (unit.history.superseded) return 'was superseded';
   if (outcome === 'ready') return 'has not been submitted';
   if (outcome === 'suspended') return 'is suspended';
   const verdict = unit.history.attempts.at(-1)?.verdict;

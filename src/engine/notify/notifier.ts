@@ -7,8 +7,10 @@ import { type NotifyRequest, NotifyRequests } from '../../storage/notify-request
 import { stat, unlink } from '../../support/files.js';
 import { loadExeca } from '../../support/lazy.js';
 import { signalGroup } from '../../support/processes.js';
+import { nextTurn } from '../../support/time.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Queries } from '../queries.js';
+import { CampaignFiles, type NotifyFailure } from './campaign-files.js';
 import { summaryText } from './summary.js';
 
 const TIME_LIMIT_MS = 60_000;
@@ -18,6 +20,8 @@ const CLAIM_AND_RUN = 'exec <"$1" >>"$2" 2>&1; rm -f -- "$1"; unlink "$3" 2>/dev
 
 export class Notifier {
   readonly #requests: NotifyRequests;
+  readonly #campaigns: CampaignFiles;
+  #restarted: { tags: Set<string | null>; requested: Promise<void> } | undefined;
   #sending: Promise<void> | undefined;
 
   constructor(
@@ -26,11 +30,30 @@ export class Notifier {
     private readonly lifetime: Lifetime,
   ) {
     this.#requests = new NotifyRequests(instance);
+    this.#campaigns = new CampaignFiles(instance);
   }
 
   /** Call it after the units have been submitted, or the campaign would seem to have ended already. */
-  request(command: string, tags: Iterable<string | null>): void {
-    for (const tag of tags) this.#requests.add({ tag, command, cwd: process.cwd() });
+  afterSubmit(command: string | undefined, tags: Iterable<string | null>, moving: ReadonlySet<string | null>): void {
+    for (const tag of tags) {
+      const request = command ? { tag, command, cwd: process.cwd() } : undefined;
+      if (request) this.#campaigns.save('command', request);
+      else this.#campaigns.forget('command', tag);
+      if (!moving.has(tag)) continue;
+      this.#campaigns.forget('failure', tag);
+      if (request) this.#requests.add(request);
+    }
+  }
+
+  /** Asks again for the notifications of a campaign that goes on. Units that restart together share one look. */
+  afterRestart(tag: string | null): Promise<void> {
+    this.#restarted ??= { tags: new Set(), requested: this.#requestAgain() };
+    this.#restarted.tags.add(tag);
+    return this.#restarted.requested;
+  }
+
+  failures(): NotifyFailure[] {
+    return this.#campaigns.failures();
   }
 
   isPending(): boolean {
@@ -44,6 +67,20 @@ export class Notifier {
       this.#sending = undefined;
     });
     return this.#sending;
+  }
+
+  async #requestAgain(): Promise<void> {
+    await nextTurn();
+    const tags = this.#restarted?.tags;
+    this.#restarted = undefined;
+    try {
+      for (const request of this.#campaigns.commands()) {
+        // The restart may have unblocked the units of another tag.
+        if (tags?.has(request.tag) || !(await this.#settledCampaign(request.tag))) this.#requests.add(request);
+      }
+    } catch (error) {
+      this.lifetime.warn('Cannot ask for a notification', error);
+    }
   }
 
   async #sendAll(busyTags: ReadonlySet<string | null>): Promise<void> {
@@ -88,6 +125,9 @@ export class Notifier {
     const { failed, exitCode, signal } = await child;
     clearTimeout(timer);
     const how = signal ? `was killed by ${signal}` : `failed with exit code ${exitCode}`;
-    if (failed) this.lifetime.log('warning', `The notify command ${how}. Its output is in ${log}.`);
+    if (!failed) return this.#campaigns.forget('failure', tag);
+    const reason = `The notify command ${how}. Its output is in ${log}.`;
+    this.lifetime.log('warning', reason);
+    this.#campaigns.save('failure', { tag, reason });
   }
 }

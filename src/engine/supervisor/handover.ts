@@ -11,6 +11,7 @@ import { leaseHolder } from '../../storage/leases.js';
 import { atExit } from '../../support/at-exit.js';
 import { lstat } from '../../support/files.js';
 import type { Lifetime } from '../lifetime.js';
+import type { NotifyFailure } from '../notify/campaign-files.js';
 import type { Notifier } from '../notify/notifier.js';
 import type { StatusSync } from '../status-sync.js';
 import { firstInNeed } from './demand.js';
@@ -23,15 +24,20 @@ const WHAT_WAITS =
 
 /** `missing` means that there is work for a supervisor and none runs, and `off` is the same under `Supervisor = no`. */
 export interface SupervisorStatus {
-  state: 'running' | 'starting' | 'unneeded' | 'missing' | 'off';
+  state: 'running' | 'starting' | 'unneeded' | 'missing' | 'held' | 'off';
   /** Which process it is, while it runs. */
   process: string | null;
+  /** The tags whose last notify command failed. */
+  notifyFailures: NotifyFailure[];
 }
+
+type Presence = Omit<SupervisorStatus, 'notifyFailures'>;
 
 export class Handover {
   readonly #batches = new Set<number>();
   #unhook: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #startsUnderWay = 0;
   #everywhere = false;
   #isSupervisor = false;
 
@@ -81,28 +87,44 @@ export class Handover {
   /** Never rejects: a supervisor that cannot start is a warning. */
   async start(backend: BackendName): Promise<void> {
     const { paths } = this.catalog.instance;
+    this.#startsUnderWay += 1;
     try {
       const command = supervisorCommand(backend, paths, this.config);
       if (backend === 'local') await startLocalSupervisor(paths, command);
       else await this.backends.condor.supervisorJob.submit(command, AbortSignal.timeout(PATIENCE_MS));
     } catch (error) {
       this.#warn(error);
+    } finally {
+      this.#startsUnderWay -= 1;
     }
   }
 
+  /** Starts one if any unit of the instance needs it. Never rejects. */
+  startForAll(): Promise<void> {
+    this.#everywhere = true;
+    return this.#startIfNeeded();
+  }
+
   async status(signal: AbortSignal | undefined): Promise<SupervisorStatus> {
-    const running = (): SupervisorStatus | undefined => {
+    return { ...(await this.#presence(signal)), notifyFailures: this.notifier.failures() };
+  }
+
+  async #presence(signal: AbortSignal | undefined): Promise<Presence> {
+    const running = (): Presence | undefined => {
       const holder = this.#holder();
       return holder ? { state: 'running', process: this.catalog.instance.owners.describe(holder) } : undefined;
     };
     const backend = running() ? undefined : this.#backendInNeed(firstInNeed(this.catalog, this.sync));
     if (!backend) return running() ?? { state: 'unneeded', process: null };
     if (!this.#isEnabled()) return { state: 'off', process: null };
-    const isStarting =
-      backend === 'local'
-        ? lstat(keeperFile(this.catalog.instance.paths)) !== undefined
-        : await this.backends.condor.supervisorJob.isQueued(signal).catch(() => false);
-    return running() ?? { state: isStarting ? 'starting' : 'missing', process: null };
+    if (this.#timer || this.#startsUnderWay > 0) return { state: 'starting', process: null };
+    const state = await this.#stateOn(backend, signal);
+    return running() ?? { state, process: null };
+  }
+
+  async #stateOn(backend: BackendName, signal: AbortSignal | undefined): Promise<Presence['state']> {
+    if (backend === 'local') return lstat(keeperFile(this.catalog.instance.paths)) ? 'starting' : 'missing';
+    return this.backends.condor.supervisorJob.state(signal).catch(() => 'missing');
   }
 
   async #startIfNeeded(): Promise<void> {
