@@ -17,6 +17,7 @@ type InstanceEntry =
   | 'local'
   | 'scripts'
   | 'notify'
+  | 'campaigns'
   | 'supervisor.log'
   | 'leases';
 
