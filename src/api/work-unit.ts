@@ -3,7 +3,7 @@ import { type Details, detailsOf } from '../catalog/details.js';
 import { notFound, UnitRecord } from '../catalog/unit-record.js';
 import type { Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
-import { asStorageError } from '../errors.js';
+import { asStorageError, hasCode } from '../errors.js';
 import { checkOptions } from '../model/filter.js';
 import { checkRoom, checkSingleRoom, type Room } from '../model/limits.js';
 import type { Resources } from '../model/spec.js';
@@ -51,10 +51,12 @@ export class WorkUnit {
   }
 
   /** Resolves when nothing more happens by itself: the unit is not running, or is held. */
-  async wait(options: Waiting = {}): Promise<Status> {
-    const status = await this.#use(options, [], () => this.status());
-    if (isSettled(status)) return status;
-    return this.#use(options, [], (unit) => this.#engine.monitor.until(unit, isSettled, options.signal));
+  wait(options: Waiting = {}): Promise<Status> {
+    return this.#use(options, [], (unit) =>
+      this.#engine.monitor
+        .until(unit, isSettled, options.signal)
+        .catch((error: unknown) => (hasCode(error, 'DAMAGED') ? this.status() : Promise.reject(error))),
+    );
   }
 
   /** Starts the unit if it is ready. */

@@ -6,6 +6,7 @@ import { Journal } from '../storage/journal.js';
 import { type BatchSummary, type CountedGroup, readSummary } from '../storage/summaries.js';
 import { highest } from '../support/collections.js';
 import { listDir, lstat, revalidate } from '../support/files.js';
+import { Moment } from '../support/moment.js';
 import { paced } from '../support/time.js';
 import { Batch } from './batch.js';
 import { PrefixIndex } from './prefix-index.js';
@@ -22,6 +23,7 @@ export class Catalog {
   readonly #recent = new Set<Batch>();
   readonly #ids = new PrefixIndex();
   readonly #rows = new PrefixIndex();
+  readonly #moment = new Moment();
   #indexed = 0;
   #size: number | undefined;
 
@@ -29,6 +31,7 @@ export class Catalog {
 
   /** The number of batches. They are numbered from 1. */
   size(): number {
+    if (this.#moment.hasBeenSeen() && this.#size !== undefined) return this.#size;
     const { paths } = this.instance;
     this.#size ??= highest(listDir(paths.file('batches')).map(Number));
     const last = this.#loaded.get(this.#size)?.deref();

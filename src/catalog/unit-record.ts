@@ -153,6 +153,7 @@ export class UnitRecord implements Work {
   status(upstream?: UpstreamProgress): Status {
     const { name, dir, cursor, paths, spec, history, log, attempt } = this;
     const started = history.attempts.length > 1 || log.usage.starts > 0 || history.attempts[0]?.verdict;
+    const hasBoxes = started && !history.attempts.at(-1)?.boxless;
     return reading(this, () =>
       statusOf({
         name,
@@ -163,8 +164,8 @@ export class UnitRecord implements Work {
         log,
         upstream,
         callActive: !attempt?.job && this.batch.instance.calls.isActive(attempt?.call),
-        progress: started ? readProgress(paths.named('SystemMessageBox')) : null,
-        warnings: started ? refusals(paths) : [],
+        progress: hasBoxes ? readProgress(paths.named('SystemMessageBox')) : null,
+        warnings: hasBoxes ? refusals(paths) : [],
         dirOf: (each) => this.dirOf(each),
       }),
     );

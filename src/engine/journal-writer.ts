@@ -137,7 +137,8 @@ export class JournalWriter {
       const lines: Line[] = [];
       const changed = units.filter((unit) => {
         const entries = [decide(unit) || []].flat();
-        for (const entry of entries) lines.push({ slot: unit.slot, id: unit.id, entry: { ...entry, at } });
+        for (const entry of entries)
+          lines.push({ slot: unit.slot, id: unit.id, entry: Object.assign({ type: entry.type, at }, entry) as Entry });
         return entries.length > 0;
       });
       // Deciding may have read or written the journal, and then the earlier decisions are out of date.
@@ -169,7 +170,7 @@ export class JournalWriter {
 
 // UnitRecord reads the type at the start of a line and the row at its end, without parsing it.
 function serialize(entry: Entry): string {
-  if (entry.type !== 'created') return JSON.stringify({ type: entry.type, ...(entry as object) });
+  if (entry.type !== 'created') return JSON.stringify(Object.assign({ type: entry.type }, entry));
   const { row, ...spec } = entry.spec;
   return JSON.stringify({ type: entry.type, at: entry.at, spec: Object.assign(spec, { row }) });
 }

@@ -15,7 +15,7 @@ import { isUnwrittenInput } from '../storage/migrations/format-1.js';
 import { hasAcknowledgedSuspend } from '../storage/outbox.js';
 import { takeFromParcel } from '../storage/parcels.js';
 import { takeFromOldHome, takeReturned, transferLeftovers } from '../storage/returned-files.js';
-import { readRunRecord, runRecordFile } from '../storage/run-record.js';
+import { type RunRecord, readRunRecord, runRecordFile } from '../storage/run-record.js';
 import { lstat, readEnd, removeIfEmpty, revalidate, unlink } from '../support/files.js';
 
 const STDERR_TAIL_BYTES = 2048;
@@ -29,8 +29,13 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   if (member) takeFromParcel(unit.batch.instance.owners, member.bundle, member.index, paths);
   const transfer = attempt.job?.transfer && !member;
   if (transfer && home) takeFromOldHome(paths, home.path);
-  for (const dir of [path.dirname(paths.dir), paths.dir]) revalidate(dir);
-  const record = launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
+  const read = (): RunRecord | undefined =>
+    launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
+  // An NFS client may remember that a name was missing, but a name that it finds is there.
+  let record = member && read();
+  if (!record) revalidate(path.dirname(paths.dir));
+  if (!record?.boxless || spec.outputs.length > 0) revalidate(paths.dir);
+  record ??= read();
   if (transfer) takeReturned(paths, attempt.number, record?.returned);
 
   const reported = new Set(record?.missing);
@@ -45,7 +50,8 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   const failed = !succeeded || missing.length > 0 || fault !== undefined;
   return {
     complete: !unrecorded && (fault !== undefined || missing.every((name) => reported.has(name))),
-    acknowledged: hasAcknowledgedSuspend(paths),
+    boxless: record?.boxless,
+    acknowledged: !record?.boxless && hasAcknowledgedSuspend(paths),
     outputs: spec.adopted ? jobFiles(paths, spec.executable.name) : expected.filter(isWritten),
     missing,
     fault,

@@ -119,7 +119,7 @@ export class StatusSync {
     const written = this.writer.updateAll(byUnit.keys(), (unit): NewEntry[] => {
       const { attempt, job, log, end, left } = byUnit.get(unit) as Ending;
       if (unit.attempt !== attempt || attempt.job !== job) return [];
-      const waiting = hasMail(unit.paths);
+      const waiting = !left.boxless && hasMail(unit.paths);
       const mail: NewEntry[] = waiting === unit.history.hasMail ? [] : [{ type: 'mail', waiting }];
       return [...mail, endAttempt(unit.history, attempt, log, end, left)];
     });

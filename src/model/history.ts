@@ -26,6 +26,7 @@ export interface Attempt {
   holds?: Hold[];
   arguments?: ArgumentUse[];
   seconds?: number;
+  boxless?: boolean;
   endedAt?: number;
 }
 
@@ -183,13 +184,12 @@ function applyToAttempt(history: History, attempt: Attempt, entry: Extract<Entry
       attempt.observations += 1;
       break;
     case 'ended':
-      Object.assign(attempt, {
-        verdict: entry.verdict,
-        usage: entry.usage,
-        holds: entry.holds,
-        arguments: entry.arguments,
-        seconds: entry.seconds,
-      });
+      attempt.verdict = entry.verdict;
+      attempt.usage = entry.usage;
+      attempt.holds = entry.holds;
+      attempt.arguments = entry.arguments;
+      attempt.seconds = entry.seconds;
+      attempt.boxless = entry.boxless;
       if (entry.verdict.state === 'aborted' && entry.verdict.cause === 'unbundled') history.alone = true;
       attempt.endedAt = history.updatedAt = entry.endedAt ?? entry.at;
       if (entry.limits) history.limits = entry.limits;

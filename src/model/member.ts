@@ -31,5 +31,6 @@ export function memberOf(jobId: string | undefined): Member | undefined {
 
 /** The id by which the scheduler knows the job. */
 export function schedulerId(jobId: string): string {
-  return memberOf(jobId)?.carrier ?? jobId;
+  const end = jobId.indexOf('/');
+  return end < 0 ? jobId : jobId.slice(0, end);
 }

@@ -217,6 +217,8 @@ const entry = v.variant('type', [
     arguments: v.optional(v.array(argumentUse)),
     /** How long the program ran in the last execution. */
     seconds: optionalNumber,
+    /** The job has left no box, and so neither progress nor a message that was refused. */
+    boxless: v.optional(v.boolean()),
     /** When the job ended, if that was before the entry was written. */
     endedAt: optionalNumber,
     /** Opens the next attempt. A free one does not count against `retries`. */

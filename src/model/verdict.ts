@@ -30,6 +30,7 @@ export interface LeftBehind {
   arguments?: ArgumentUse[];
   stderrTail?: string;
   seconds?: number;
+  boxless?: boolean;
 }
 
 export function isOk(verdict: Verdict | undefined): boolean {
@@ -70,6 +71,7 @@ export function endAttempt(history: History, attempt: Attempt, log: JobLog, end:
     holds: log.holds.length > 0 ? log.holds : undefined,
     arguments: left.arguments,
     seconds: left.seconds,
+    boxless: left.boxless,
     // The log has whole seconds, so a short job may seem to have ended before it began.
     endedAt: log.endedAt && Math.max(log.endedAt, attempt.startedAt),
     again: attempt.cancel ? undefined : moved || limits ? 'free' : retry,

@@ -17,21 +17,11 @@ import {
   syncFile,
   unlessMissing,
 } from '../support/files.js';
+import { endMoment, Moment } from '../support/moment.js';
 import { now } from '../support/time.js';
 
 const CACHED_MS = 20;
-const SAME_MOMENT_MS = 2;
 const SEAL = '#sealed ';
-
-// Nothing that another process does can be known here before the event loop has turned, or a blocking call has
-// returned. So a journal that was read a moment ago, with neither in between, need not be read again.
-const moment = { number: 0, isEnding: false };
-
-function currentMoment(): number {
-  if (!moment.isEnding) process.nextTick(() => Object.assign(moment, { number: moment.number + 1, isEnding: false }));
-  moment.isEnding = true;
-  return moment.number;
-}
 
 /** How far a journal has been read. Two readers at one position have seen the same. */
 export interface Position {
@@ -50,8 +40,7 @@ export class Journal {
   #files = 0;
   #synced = 0;
   #askedAt = 0;
-  #readAt = 0;
-  #moment = -1;
+  readonly #moment = new Moment();
   /** The name of the next generation's directory, until it gets its number. */
   #sealedFor: string | undefined;
 
@@ -62,6 +51,7 @@ export class Journal {
 
   /** Makes an empty journal, unless there is one. */
   static create(dir: string, temporary: string): void {
+    endMoment();
     fs.mkdirSync(temporary, 0o700);
     fs.mkdirSync(`${temporary}/1`, 0o700);
     if (renameUnlessTaken(temporary, dir)) syncFile(path.dirname(dir));
@@ -91,8 +81,7 @@ export class Journal {
    * few milliseconds of another host's writes.
    */
   read(exact = false): void {
-    if (!exact && this.#moment === moment.number && now() - this.#readAt < SAME_MOMENT_MS) return;
-    [this.#moment, this.#readAt] = [currentMoment(), now()];
+    if (this.#moment.hasBeenSeen() && !exact) return;
     const askTheServer = exact || now() - this.#askedAt > CACHED_MS;
     if (askTheServer) this.#askedAt = now();
     while (this.#sealedFor || this.#generation === 0 || !Journal.isAt(this.dir, this.position, askTheServer)) {
@@ -113,8 +102,7 @@ export class Journal {
 
   /** Writes the next file, without telling the listener. False if another process wrote first. */
   append(text: string): boolean {
-    // Another master of this process may have the same journal open.
-    moment.number += 1;
+    endMoment();
     if (this.#sealedFor) {
       this.#finishCompaction();
       return false;

@@ -15,6 +15,8 @@ export interface RunRecord {
   returned: string | undefined;
   /** From the start of the execution to the end of the program. */
   seconds?: number;
+  /** The job has left no box, so there is no need to look for messages or progress. */
+  boxless?: boolean;
 }
 
 const CHANGES = ['none', 'created', 'appended', 'rewritten'] as const;
@@ -51,6 +53,7 @@ export function readRunRecord(file: string, files: UnitFile[]): RunRecord | unde
     if (word === 'missing') record.missing.push(rest);
     else if (word === 'output') record.outputs.push(rest);
     else if (word === 'ran') record.seconds = Math.round(100 * (Number(digest) - Number(first))) / 100 || 0;
+    else if (word === 'boxless') record.boxless = true;
     else if (word === 'changed') record.changed.push(name);
     else if (word === 'argument' && change) record.arguments.push({ name, digest, change, after });
     else if (word === 'returned' && /^[\d-]+$/.test(first)) record.returned = first;

@@ -29,7 +29,7 @@ interface PreparedMember extends PreparedJob {
   request: JobRequest;
   entry: MemberEntry;
   transfer: boolean;
-  carrier?: PreparedJob;
+  carrier?: ReturnType<PreparedJob['facts']>;
 }
 
 export class BundlingBackend implements Backend {
@@ -80,7 +80,7 @@ export class BundlingBackend implements Backend {
       group: `bundle ${request.bundle.group}`,
       userCommands: '',
       bytes: 0,
-      facts: (job) => member.carrier?.facts(schedulerId(job)) ?? {},
+      facts: () => member.carrier ?? {},
     };
     return member;
   }
@@ -97,8 +97,9 @@ export class BundlingBackend implements Backend {
           call,
         );
         for (const [n, { bundle, members }] of some.entries()) {
-          const place = { carrier: submitted[n] ?? '', bundle: bundle.name };
-          for (const [index, member] of members.entries()) ids.set(member, memberId({ ...place, index }));
+          const carrier = submitted[n] ?? '';
+          for (const [index, member] of members.entries())
+            ids.set(member, memberId({ carrier, bundle: bundle.name, index }));
         }
       }
     } catch (error) {
@@ -191,7 +192,9 @@ export class BundlingBackend implements Backend {
     bundle.writeMembers(members.map(({ entry }) => entry));
     const requests = members.map(({ request }) => request) as Group<JobRequest>;
     const job = this.inner.prepare(carrierRequest(bundle, requests, transfer, this.#scripts), transfer);
-    for (const member of members) member.carrier = job;
+    // Only a submit template makes them depend on the job's id.
+    const facts = job.facts('');
+    for (const member of members) member.carrier = facts;
     return { bundle, members, job };
   }
 

@@ -164,7 +164,7 @@ export class SubmitBatch {
     const written = this.#journal([...found.keys()], (request) => {
       const { ready, ref } = found.get(request) as { ready: Ready; ref: JobRef };
       const where = { id: ref.id, backend: this.backend.name, place: this.#place, call: this.#id };
-      return request.queued({ ...where, ...ready.facts, ...ready.job.facts(ref.id) });
+      return request.queued(Object.assign(where, ready.facts, ready.job.facts(ref.id)));
     });
     for (const [request, { ref }] of found) {
       this.#ready.delete(ref.unit);

@@ -92,7 +92,7 @@ dc_watch_worker() {
   dc_stopping='' dc_watched=''
   while kill -0 "$dc_worker" 2>/dev/null; do
     [ "$dc_leaving" != yes ] || dc_pass_on_eviction
-    sleep "$dc_pause" 5>&- 9<&- &
+    sleep "$dc_pause" &
     if wait $!; then dc_watch_member; else kill $! 2>/dev/null; fi
   done
   wait "$dc_worker"

@@ -9,18 +9,21 @@
 # shellcheck disable=SC2015,SC2030,SC2031,SC2034,SC2317,SC3013 # The plan calls functions. Every Linux shell has test -ef, -nt and -ot.
 
 dc_path=$PATH PATH=/usr/bin:/bin:$PATH
-dc_cpus=${_DCAPI_CPUS:-$CUBACORES} dc_config_name='' dc_remote='' dc_home='' dc_group='' dc_program=''
+dc_cpus=${_DCAPI_CPUS:-$CUBACORES} dc_config_name='' dc_remote='' dc_home='' dc_group='' dc_program='' dc_plan='' dc_has_proc=''
+[ ! "/proc/$$" -ef /proc/self ] || dc_has_proc=yes
 dc_newline='
 '
 
 dc_read_plan() {
+  dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
+  dc_status=125 dc_killed='' dc_outputs='' dc_project_inputs=''
+  [ "$1" != "$dc_plan" ] || return 0
+  dc_plan=$1
   dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything=''
   dc_extras='' dc_carrier='' dc_save_code='' dc_save_signal='' dc_saved_file=''
   dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
   dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
   dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages
-  dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
-  dc_status=125 dc_killed='' dc_outputs='' dc_project_inputs=''
   dc_is_renamed() { false; }
   dc_before() { :; }
   dc_after() { :; }

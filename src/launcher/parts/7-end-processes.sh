@@ -17,11 +17,7 @@ dc_is_the_jobs() {
   if [ -f "/proc/$$/fd/7" ] && [ "/proc/$1/fd/1" -ef "/proc/$$/fd/7" ]; then return 0; fi
   # Another launcher has this descriptor, and so have the processes of its job.
   [ ! -e "/proc/$1/fd/9" ] || [ "$3" = 1 ] || [ -n "$dc_thorough" ] || return
-  while read -r dc_entry || [ -n "$dc_entry" ]; do
-    case $dc_entry in *"_DCAPI_RUN=$dc_mark"*) return 0 ;; esac
-    dc_entry=''
-  done <"/proc/$1/environ"
-  return 1
+  grep -qsaF "_DCAPI_RUN=$dc_mark" "/proc/$1/environ"
 }
 
 # Sets dc_found to the job's processes. After a short job, only the ids that were handed out meanwhile need a look.
@@ -55,7 +51,7 @@ dc_any_is_busy() {
 dc_end_processes() {
   dc_thorough='' dc_rounds=0
   [ $((${dc_now%.*} - ${dc_began%.*})) -le 2 ] && [ -z "$dc_carrier" ] || dc_thorough=yes
-  [ "/proc/$$" -ef /proc/self ] && dc_find_processes || return 0
+  [ -n "$dc_has_proc" ] && dc_find_processes || return 0
   # The last stage of a pipeline, such as tee or gzip, may still be writing an output.
   while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt 40 ] && dc_find_processes && dc_any_is_busy; do :; done
   # All are stopped before any is killed. Otherwise a shell would go on to its next command when its child dies.

@@ -2,7 +2,7 @@
 
 # DESCRIPTOR NAME. The job may have deleted the file, which we still have open.
 dc_restore() {
-  [ -f "/proc/$$/fd/$1" ] && [ ! "$2" -ef "/proc/$$/fd/$1" ] || return 0
+  [ ! "$2" -ef "/proc/$$/fd/$1" ] && [ -f "/proc/$$/fd/$1" ] || return 0
   { dc_remove "$2" && cat "/proc/$$/fd/$1" >"$2"; } || dc_fail full
 }
 
@@ -163,7 +163,11 @@ dc_drop_unchanged() {
 } 2>/dev/null
 
 dc_drop_copies() {
-  for dc_entry in "$dc_system"/acknowledge.*; do [ -e "$dc_entry" ] && return; done
+  if [ -e "$dc_system" ] || [ -e "$dc_outbox" ] || [ -e "$dc_subresults" ] || [ -e .dcapi ]; then
+    for dc_entry in "$dc_system"/acknowledge.*; do [ -e "$dc_entry" ] && return; done
+  else
+    dc_note boxless
+  fi
   [ -n "$dc_signalled" ] && [ -e "$dc_checkpoint" ] && return
   dc_note dropped
   # The master deletes it. By then it may be on the disk, where freeing its block can take as long as a short job.
