@@ -4,7 +4,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserLogReader } from 'dcapi/userlog';
-import { execa } from 'execa';
 import { entriesOf, inInstance, processAll, trivial, withMaster } from './instances.mjs';
 import { bindings, inFolder, inTurns, NO_BINDINGS, perSecond, seconds, sized, spelled, times } from './measure.mjs';
 
@@ -56,26 +55,6 @@ export const rows = {
         python / ours >= 25,
       ];
     }),
-
-  async local() {
-    const count = sized(2000);
-    const { ours, xargs } = await inTurns(3, {
-      xargs: () =>
-        seconds(() => execa('xargs', ['-P2', '-n1', '/bin/true'], { input: times(count, String).join('\n') })),
-      ours: () =>
-        inInstance('local', (dir) =>
-          seconds(() =>
-            withMaster(dir, (master) => master.submit(times(count, trivial)).then(() => processAll(master, count))),
-          ),
-        ),
-    });
-    return [
-      `${spelled(count)} trivial units, local back end`,
-      `${perSecond(count, ours)}; xargs -P2 ${perSecond(count, xargs)}`,
-      `${(xargs / ours).toFixed(2)} of its rate`,
-      xargs / ours >= 0.2,
-    ];
-  },
 
   sharing: () =>
     inInstance('local', async (dir) => {

@@ -2,6 +2,7 @@
 // The row `million` runs only if it is named. BENCH_SCALE=0.05 shrinks the rows, to check that they work.
 import { startPool } from '../test/pool/pool.mjs';
 import { rows as atScale } from './at-scale.mjs';
+import { rows as bundles } from './bundles/rows.mjs';
 import { rows as dagman } from './dagman.mjs';
 import { removeFolders } from './measure.mjs';
 import { rows as onDisk } from './on-disk.mjs';
@@ -9,7 +10,7 @@ import { rows as jobs } from './on-pool.mjs';
 import { rows as results } from './results.mjs';
 
 const onPool = { ...jobs, ...dagman };
-const names = Object.keys({ ...onPool, ...onDisk, ...results, ...atScale });
+const names = Object.keys({ ...onPool, ...onDisk, ...bundles, ...results, ...atScale });
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names.filter((name) => name !== 'million');
 const unknown = wanted.find((name) => !names.includes(name));
 if (unknown) throw new Error(`There is no row ${unknown}. There are: ${names.join(', ')}.`);
@@ -45,4 +46,4 @@ if (wanted.some((name) => onPool[name])) {
     delete process.env.CONDOR_CONFIG;
   }
 }
-await run({ ...onDisk, ...results, ...atScale });
+await run({ ...onDisk, ...bundles, ...results, ...atScale });
