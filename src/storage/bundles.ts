@@ -45,7 +45,7 @@ export class Bundle {
 
   /** The members' ids, in order. */
   get units(): string[] {
-    const ids = (): string[] => readText(`${this.dir}/${MEMBERS}`)?.match(/(?<=^dc_member \d+ ..\/)\S+/gm) ?? [];
+    const ids = (): string[] => readText(`${this.dir}/${MEMBERS}`)?.match(/(?<=(?:^|\n)dc_member \d+ ..\/)\S+/g) ?? [];
     this.#units ??= ids();
     return this.#units;
   }
