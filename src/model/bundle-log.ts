@@ -128,7 +128,7 @@ export class BundleLog {
     if (this.done) return { ...log, end: { type: 'abort', reason: Removal.requeue } };
     if (carrier.end) return { ...log, end: this.endWithCarrier(index, carrier.end), endedAt: carrier.endedAt };
     // The hold may be the fault of the member that was running, and must not keep the others waiting.
-    if (carrier.hold && !carrier.hold.byUser && this.running !== undefined) return { ...log, isStranded: true };
+    if (carrier.hold && !carrier.hold.byUser && this.#hasStarted) return { ...log, isStranded: true };
     const isExecuting = index === this.running && carrier.executingSince !== undefined;
     log.executingSince = isExecuting ? (this.#bootedAt + member.since) * 1000 : undefined;
     log.disconnected = isExecuting && carrier.disconnected;
