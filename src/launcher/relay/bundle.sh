@@ -18,26 +18,39 @@ fetch_stops() {
   ((reply == -3))
 }
 
-# Lists what a member hands back. tar would read a backslash as an escape, so such an output is named by its folder.
+# Lists what a member hands back, with its record last. tar would read a backslash as an escape, so such an output is
+# named by its folder.
 list_files() {
   local line
-  for line in "$1"/{dc_stdout.txt,dc_stderr.txt,"$log","$outbox","$subresults"} "$1.run"; do
+  for line in "$1"/{dc_stdout.txt,dc_stderr.txt,"$log","$outbox","$subresults"}; do
     [[ ! -e $line ]] || printf '%s\n' "$line"
   done
-  [[ ! -f $1.run ]] || while IFS= read -r line; do
+  [[ -f $1.run ]] || return 0
+  while IFS= read -r line; do
     [[ $line == 'output '* ]] || continue
     line=$1/${line#output }
     while [[ $line == *\\* ]]; do line=${line%/*}; done
     [[ ! -e $line ]] || printf '%s\n' "$line"
   done <"$1.run"
+  printf '%s\n' "$1.run"
 }
 
-# If the parcel cannot be made, as on a full disk, it goes empty. Its members then have no record, and are not ok.
-send_parcel() {
+# It takes no room on the disk, which the next member may have filled.
+pack() {
   local dir
-  for dir in "${ended[@]}"; do list_files "$dir"; done | tar -cf "$own/parcel" -T - ||
-    head -c 1024 /dev/zero >"$own/parcel"
-  put "$own/parcel" "$scratch" && chirp rename "$scratch" "_dcapi_parcel.$1"
+  for dir; do list_files "$dir"; done | tar -cf - -T -
+}
+
+# A member whose files cannot be read loses its record, and is not ok.
+send_parcel() {
+  local dir size
+  if ! size=$(set -o pipefail && pack "${ended[@]}" | wc -c); then
+    chmod -R u+rwX -- "${ended[@]}"
+    for dir in "${ended[@]}"; do pack "$dir" | cat >/dev/null && ((PIPESTATUS[0] == 0)) || rm -f -- "$dir.run"; done
+    size=$(pack "${ended[@]}" | wc -c)
+  fi
+  # This shell ignores SIGPIPE, but tar and cat end when they cannot write. The zeros make up for a file that has shrunk.
+  put_bytes "$size" "$scratch" 420 < <(pack "${ended[@]}"; exec cat /dev/zero) && chirp rename "$scratch" "_dcapi_parcel.$1"
 }
 
 # The events name a parcel before the ends that it covers, and they are uploaded after it.
@@ -47,15 +60,17 @@ send() {
   IFS= read -r -d '' -u 5 more
   news+=$more ended=()
   [[ $news == *$'\n' ]] || return 0
-  while read -r word number _; do [[ $word != end ]] || ended+=("${dirs[number]}"); done <<<"$news"
+  while read -r word number _; do [[ $word != end ]] || ended+=("${dirs[number]}"); done < <(printf %s "$news")
   connect || return
   if ((${#ended[@]})); then
     send_parcel "$prefix-$uploads" || return
     parcel="parcel $prefix-$uploads ."$'\n'
   fi
-  printf %s "$sent$parcel$news" >"$own/events" && put "$own/events" "$scratch" && chirp rename "$scratch" _dcapi_events || return
-  sent+=$parcel$news news='' uploads=$((uploads + 1))
-  ((${#ended[@]} == 0)) || rm -rf -- "${ended[@]}" "${ended[@]/%/.run}" "$own/parcel" || :
+  more=$sent$parcel$news
+  put_bytes "${#more}" "$scratch" 420 < <(printf %s "$more") && chirp rename "$scratch" _dcapi_events || return
+  sent=$more news='' uploads=$((uploads + 1))
+  ((${#ended[@]} == 0)) || rm -rf -- "${ended[@]}" "${ended[@]/%/.run}" ||
+    { chmod -R u+rwX -- "${ended[@]}"; rm -rf -- "${ended[@]}"; } || :
 }
 
 # After an eviction, the events say which members have ended.

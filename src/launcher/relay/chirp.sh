@@ -48,15 +48,14 @@ connect() {
 # Sends the next $1 bytes of standard input, after a request that announced them.
 send_bytes() { head -c "$1" >&3 && answer && ((reply == $1)) || hang_up; }
 
+# SIZE NAME MODE. Uploads standard input.
 # `open` kills the starter, and so the job, if the shadow is away. `putfile` does not, but it breaks the connection to
 # the shadow if it is empty, and both daemons hold all its bytes in memory. So `open` is only for a large file, right
 # after a `putfile` has shown that the shadow is there.
-put() {
-  local left piece fd mode=420 most=16777216
-  left=$(stat -Lc %s -- "$1") || return
-  [[ -x $1 ]] && mode=493
+put_bytes() {
+  local left=$1 mode=$3 piece fd most=16777216
   if ((left > 0 && left <= most)); then
-    chirp putfile "$2" "$mode" "$left" && send_bytes "$left" <"$1"
+    chirp putfile "$2" "$mode" "$left" && send_bytes "$left"
     return
   fi
   chirp putfile "$2" "$mode" 1 && send_bytes 1 </dev/zero && chirp truncate "$2" 0 || return
@@ -66,8 +65,15 @@ put() {
     piece=$((left < most ? left : most))
     printf 'write %d %d\n' "$fd" "$piece" >&3 && send_bytes "$piece" || return
     left=$((left - piece))
-  done <"$1"
+  done
   chirp close "$fd"
+}
+
+put() {
+  local size mode=420
+  size=$(stat -Lc %s -- "$1") || return
+  [[ -x $1 ]] && mode=493
+  put_bytes "$size" "$2" "$mode" <"$1"
 }
 
 # Uploads a snapshot, so that the job may go on writing, and lets it appear whole.
