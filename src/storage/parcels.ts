@@ -1,13 +1,15 @@
 // With file transfer, a bundle's relay uploads the files of the members that have ended as one tar file, a parcel.
 // Any number of processes may take a member's files out of it at once.
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
-import type * as Tar from 'tar/extract';
-import { listDir, lstat, makeDir, rename, renameUnlessTaken, unlessMissing, unlink } from '../support/files.js';
+import { dirname } from 'node:path';
+import { lstat, makeDir, removeIfEmpty, rename, renameUnlessTaken, unlink } from '../support/files.js';
 import { entriesOf, inside, moveTree } from '../support/trees.js';
 import type { Bundle } from './bundles.js';
 import type { Owners } from './owners.js';
 import type { UnitPaths } from './paths.js';
+
+const FULL = /No space left|quota exceeded|Wrote only/;
 
 export function takeFromParcel(owners: Owners, bundle: Bundle, index: number, paths: UnitPaths): void {
   const parcel = bundle.log.parcelOf(index);
@@ -24,28 +26,25 @@ export function takeFromParcel(owners: Owners, bundle: Bundle, index: number, pa
   }
   // Last, since the record says that the rest is there.
   rename(`${from}.run`, paths.runRecord);
+  for (const dir of [from, dirname(from)]) removeIfEmpty(dir);
 }
 
+// The npm package tar would change names that are not UTF-8.
 function unpack(file: string, target: string, temporary: string): void {
-  const { extract } = createRequire(import.meta.url)('tar/extract') as typeof Tar;
+  if (!lstat(file)) return;
   makeDir(temporary);
   // It keeps the folder from ever being empty, so that a slower process cannot put its own in its place.
   makeDir(`${temporary}/kept`);
-  const filter = (_: string, entry: object): boolean =>
-    'type' in entry && /^(File|Directory|Link)$/.test(`${entry.type}`);
-  const done = unlessMissing(() => {
-    extract({
-      file,
-      cwd: temporary,
-      sync: true,
-      filter,
-      chmod: true,
-      processUmask: 0,
-      preserveOwner: false,
-      strict: true,
-    });
-    return true;
-  });
-  if (done && renameUnlessTaken(temporary, target)) unlink(file);
-  else if (listDir(temporary).length > 0) fs.rmSync(temporary, { recursive: true, force: true });
+  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: 'C' };
+  const { error, status, stderr } = spawnSync('tar', ['-xpof', file, '-C', temporary], { env, encoding: 'utf8' });
+  // A member's record follows its files, so a parcel that is cut short gives no member half a result.
+  const isUnpacked = status === 0 || (!error && /Unexpected EOF|short read/.test(stderr) && !FULL.test(stderr));
+  if (isUnpacked && renameUnlessTaken(temporary, target)) {
+    unlink(file);
+    return;
+  }
+  fs.rmSync(temporary, { recursive: true, force: true });
+  if (lstat(target)) return;
+  const code = FULL.test(stderr) ? 'ENOSPC' : 'EIO';
+  throw error ?? Object.assign(new Error(`${code}: ${stderr.split('\n')[0]}`), { code, syscall: 'tar' });
 }
