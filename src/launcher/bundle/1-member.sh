@@ -33,18 +33,24 @@ dc_export() {
 }
 
 dc_empty_temporary() {
-  for dc_entry in "$dc_temporary"/* "$dc_temporary"/.[!.]*; do
-    if [ -e "$dc_entry" ] || [ ! -d "$dc_temporary" ]; then dc_remove "$dc_temporary" && mkdir "$dc_temporary" && return; fi
+  for dc_entry in "$dc_temporary"/* "$dc_temporary"/.[!.]* "$dc_temporary"/..?*; do
+    if dc_exists "$dc_entry" || [ ! -w "$dc_temporary" ]; then dc_remove "$dc_temporary" && mkdir "$dc_temporary" && return; fi
   done
 }
 
 # The members of a sandbox share its disk, so what will not be sent goes before the next one starts.
 dc_free_disk() {
-  for dc_entry in * .[!.]*; do
+  for dc_entry in * .[!.]* ..?*; do
     dc_exists "$dc_entry" && ! dc_is_ours "$dc_entry" || continue
     case $dc_newline$dc_outputs in *"$dc_newline$dc_entry$dc_newline"* | *"$dc_newline$dc_entry/"*) ;; *) set -- "$@" "./$dc_entry" ;; esac
   done
   [ $# = 0 ] || dc_remove "$@"
+}
+
+# DIRECTORY. The relay deletes it once it has been uploaded, and the next member may need the room.
+dc_await_upload() {
+  dc_rounds=0
+  while [ -d "$1" ] && [ -z "$dc_leaving" ] && [ $((dc_rounds += 1)) -le 1200 ]; do sleep 0.05; done
 }
 
 dc_execute_member() {
@@ -68,7 +74,7 @@ dc_execute_member() {
     dc_write_record
   else
     [ -z "$dc_compared" ] || (export LC_ALL=C && dc_prune_outputs)
-    dc_write_record || { dc_outputs='' && true >dc_stdout.txt; }
+    dc_write_record || { dc_outputs='' dc_crowding=$PWD && true >dc_stdout.txt; }
     dc_free_disk
   fi
   [ -z "$dc_temporary" ] || dc_empty_temporary
@@ -80,13 +86,13 @@ dc_member() {
   read -r dc_began _ </proc/uptime
   [ -z "$dc_leaving" ] && kill -0 "$PPID" || exit 0
   [ -z "$dc_index" ] || [ "${dc_began%.*}" -lt "$dc_until" ] || exit 0
-  dc_index=$1 dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
+  dc_index=$1 dc_crowding='' dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
   # This comes before the look at the requests. So a request that is seen earlier in the events is always obeyed.
   echo "start $1 $dc_began $3 ." >&5 || exit 125
   dc_read_stops
   eval "[ -z \"\$dc_pass_$1\" ]" || { echo "skip $1 ." >&5 && return; }
   dc_read_plan "$4"
-  if cd -P "$dc_home/$2"; then
+  if cd -P "$dc_home/$2" 2>/dev/null; then
     shift 4
     unset OLDPWD
     if dc_enter_unit; then dc_execute_member "$@"; else dc_status=0; fi
@@ -94,6 +100,7 @@ dc_member() {
   times >&5
   echo "end $dc_index $dc_status ${dc_killed:-no} $dc_now ." >&5 || exit 125
   [ -z "$dc_remote" ] || echo >&6
+  [ -z "$dc_crowding" ] || dc_await_upload "$dc_crowding"
 }
 
 dc_work() {
