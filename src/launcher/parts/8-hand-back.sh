@@ -67,7 +67,7 @@ dc_tidy_output() {
     *) if [ -L "$dc_entry" ] && [ ! -e "$dc_entry" ]; then dc_fail unusable dangling "$dc_entry"; else dc_fail unusable special "$dc_entry"; fi ;;
     esac
     dc_entry=$1 && shift
-    [ -z "$dc_sandbox" ] || find "$dc_entry" -depth \( "$@" -o ! -type f ! -type d \) -exec rm -rf {} +
+    [ -z "$dc_remote" ] || find "$dc_entry" -depth \( "$@" -o ! -type f ! -type d \) -exec rm -rf {} +
   fi
 }
 
