@@ -1,4 +1,6 @@
 import { expect } from 'vitest';
+import { noting } from '../support/bundles.ts';
+import { notes, settle, stdoutOf } from '../support/jobs.ts';
 import { withOwnPool } from '../support/own-pool.ts';
 import { compileCounter, drain, inPhase, lines, read } from '../support/workspace.ts';
 
@@ -26,4 +28,13 @@ test('without chirp, messages arrive at the end, and send and suspend say why th
     'got early',
     ...lines(read(result.outputs['steps.txt'])).map((step) => `step ${step}`),
   ]);
+});
+
+test('without chirp, each member of a bundle gets a job of its own, and runs once', async ({ ws, master }) => {
+  const statuses = await settle(await master.submit([...'ab'].map((name) => noting(ws, name, ':', { bundle: 2 }))));
+  expect(statuses.map((status) => [status.attempt, stdoutOf(status)])).toEqual([
+    [1, 'a\n'],
+    [1, 'b\n'],
+  ]);
+  expect([statuses[0].jobId === statuses[1].jobId, notes(ws)]).toEqual([false, ['a', 'b']]);
 });
