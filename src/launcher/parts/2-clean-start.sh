@@ -29,7 +29,7 @@ dc_enter_unit() {
   fi
   if [ -e "$dc_checkpoint" ] || { [ -n "$dc_resume" ] && [ -n "$dc_first" ]; }; then dc_continues=yes; fi
   [ -z "$dc_ended" ] || dc_continues=''
-  # The record stays empty until the end, when writing it shows whether the disk has filled up.
+  # The record stays empty until the program has ended, when writing it shows whether the disk has filled up.
   true >"$dc_record" || exit 125
   [ -z "$dc_own_stdout" ] || command exec >dc_stdout.txt 7>&1 || dc_fail layout
   [ -n "$dc_continues$dc_first" ] || dc_set_aside || dc_fail layout

@@ -180,6 +180,8 @@ dc_drop_copies() {
 }
 
 dc_check_results() {
+  # This needs a new block, and comes before anything is deleted. So it fails if the job has filled the disk.
+  echo >>"$dc_record" 2>/dev/null || dc_fail full
   [ -w . ] || chmod u+rwx .
   if [ -z "$dc_sandbox" ]; then
     [ -z "$dc_own_stdout" ] || dc_restore 7 dc_stdout.txt
