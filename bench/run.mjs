@@ -3,13 +3,14 @@
 import { startPool } from '../test/pool/pool.mjs';
 import { rows as atScale } from './at-scale.mjs';
 import { rows as dagman } from './dagman.mjs';
+import { rows as forecast } from './forecast.mjs';
 import { removeFolders } from './measure.mjs';
 import { rows as onDisk } from './on-disk.mjs';
 import { rows as jobs } from './on-pool.mjs';
 import { rows as results } from './results.mjs';
 
 const onPool = { ...jobs, ...dagman };
-const names = Object.keys({ ...onPool, ...onDisk, ...results, ...atScale });
+const names = Object.keys({ ...onPool, ...onDisk, ...results, ...atScale, ...forecast });
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names.filter((name) => name !== 'million');
 const unknown = wanted.find((name) => !names.includes(name));
 if (unknown) throw new Error(`There is no row ${unknown}. There are: ${names.join(', ')}.`);
@@ -45,4 +46,4 @@ if (wanted.some((name) => onPool[name])) {
     delete process.env.CONDOR_CONFIG;
   }
 }
-await run({ ...onDisk, ...results, ...atScale });
+await run({ ...forecast, ...onDisk, ...results, ...atScale });

@@ -15,6 +15,7 @@ export type { AttemptDetails, Details } from './catalog/details.js';
 export type { Config } from './config/config.js';
 export type { UnitEvent } from './engine/events/events.js';
 export type { EventInfo, MessageInfo } from './engine/events/handlers.js';
+export type { Forecast, ForecastOptions, ForecastSubject } from './engine/forecast/types.js';
 export type { WatchOptions } from './engine/monitor/watch.js';
 export type { SupervisorStatus } from './engine/supervisor/handover.js';
 export { DcapiError, type ErrorCode } from './errors.js';

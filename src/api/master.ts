@@ -6,6 +6,8 @@ import type { Specs, SubmitOptions, Submitted } from '../engine/create/submit-sp
 import { buildEngine, type Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
 import { callHandler, checkHandlers } from '../engine/events/handlers.js';
+import { shortRunTime } from '../engine/forecast/short-units.js';
+import type { Forecast, ForecastOptions, ForecastSubject } from '../engine/forecast/types.js';
 import type { WatchOptions } from '../engine/monitor/watch.js';
 import { requestForSpec } from '../engine/submit/job-request.js';
 import type { SupervisorStatus } from '../engine/supervisor/handover.js';
@@ -191,6 +193,21 @@ export class Master implements AsyncDisposable {
         files.push(await backends.condor.preview(requestForSpec(catalog.instance.paths, spec)));
       return files;
     });
+  }
+
+  /** Simulates a sweep of the specs, or the rest of a tag that is under way. Nothing is created. */
+  forecast(subject: ForecastSubject, options: ForecastOptions = {}): Promise<Forecast> {
+    return this.#run(({ forecaster }) => forecaster.forecast(subject, options));
+  }
+
+  /** The forecast's expected time for a tag, without asking the scheduler. Null if there is too little to go by. */
+  secondsLeft(tag: string | null): Promise<number | null> {
+    return this.#run(({ forecaster }) => forecaster.secondsLeft(tag));
+  }
+
+  /** The mean seconds of the units that have ended since then, if they are so short that bundles would help. */
+  shortRunTime(units: readonly WorkUnit[], since: Date = new Date(0)): Promise<number | null> {
+    return this.#run(async ({ catalog, backends }) => shortRunTime(catalog, backends, units, since));
   }
 
   /** Asks the scheduler, and tells where a client's new units would go. */

@@ -69,6 +69,10 @@ export class Backends {
     return { backend: this.#withBundles(this.local), why: 'condor_submit is not on PATH' };
   }
 
+  named(name: BackendName): Backend {
+    return this.#withBundles(this[name]);
+  }
+
   /** As `choose`, but the instance's first choice is kept, so that a short PATH cannot change it later. */
   chooseForSubmit(previous?: BackendName): Backend {
     this.instance.make();

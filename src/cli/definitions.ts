@@ -53,6 +53,16 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       options: (command) => specOptions(command).option(...NOTIFY),
       load: async () => (await import('./commands/submit.js')).submit,
     },
+    forecast: {
+      summary: 'tell how long a run or a tag will take; submits nothing',
+      example: '--run-time 2s --grid n=1..10000 -- ./check {n}',
+      options: (command) =>
+        specOptions(command)
+          .option('--run-time <time>', "one unit's run time, in place of measured ones")
+          .option(NOTIFY[0], 'ignored, as are --collect and --dry-run')
+          .option(COLLECT[0], 'ignored'),
+      load: async () => (await import('./commands/forecast.js')).forecast,
+    },
     wait: {
       summary: 'wait until units end or are held; by default all',
       example: '--tag night --collect results',

@@ -2,6 +2,7 @@
 import { hasCode } from '../errors.js';
 import { countStatuses, hasFailed, isSettled, type Status, type WorkUnit } from '../index.js';
 import { paced, throwIfAborted } from '../support/time.js';
+import { suggestBundles } from './campaigns/suggest-bundles.js';
 import { Exit } from './exit.js';
 import {
   labelOf,
@@ -25,12 +26,18 @@ export interface WaitOptions {
   streamOutput?: (() => Promise<void>) | undefined;
   /** Whether the same command again would find the same units. */
   repeatable?: boolean;
+  /** Whether to say so if the units are short enough for bundles. */
+  suggestsBundles?: boolean;
 }
 
 export async function waitAndReport(session: Session, units: WorkUnit[], options: WaitOptions = {}): Promise<void> {
   const { out } = session;
   const done = new AbortController();
-  const progress = reportProgress(out, await session.master(), units, done.signal);
+  const master = await session.master();
+  const progress = Promise.all([
+    reportProgress(out, master, units, done.signal),
+    options.suggestsBundles && !out.json && suggestBundles(out, master, units, done.signal),
+  ]);
   let settled: Selected[];
   try {
     await options.streamOutput?.();

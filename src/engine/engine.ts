@@ -26,6 +26,9 @@ import { Delivery, type Recipient } from './events/delivery.js';
 import { Events } from './events/events.js';
 import { Poller } from './events/poller.js';
 import { Scope } from './events/scope.js';
+import { Forecaster } from './forecast/forecaster.js';
+import { NewWork } from './forecast/new-work.js';
+import { StatusReader } from './forecast/status-reader.js';
 import { Housekeeping } from './housekeeping.js';
 import { Importer } from './importer.js';
 import { JournalWriter } from './journal-writer.js';
@@ -71,6 +74,7 @@ export interface Engine {
   housekeeping: Housekeeping;
   notifier: Notifier;
   handover: Handover;
+  forecaster: Forecaster;
   supervise(options: ServiceOptions): Promise<void>;
   deliver(recipient: Recipient): Promise<void>;
   close(): Promise<void>;
@@ -147,6 +151,11 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const dependents = new Dependents(catalog, upstream, writer);
   const scope = new Scope(config.setting('InstanceUUID') !== undefined);
 
+  const reader = new StatusReader(instance, writer);
+  const finder = new Creator(catalog, writer, reader, snapshots, directories, log);
+  const checker = new Intake(catalog, config, digests, backends, finder, importer);
+  const newWork = new NewWork(checker, new AutomaticKeys(catalog, reader), finder);
+
   return {
     lifetime,
     catalog,
@@ -165,6 +174,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     importer,
     notifier,
     handover,
+    forecaster: new Forecaster(catalog, backends, newWork, config.setting('Supervisor')),
     supervise(options) {
       const service = new SupervisorService(catalog, sync, monitor, notifier, lifetime);
       const running = service.run(options).finally(() => handover.noteAll());

@@ -1,9 +1,16 @@
 // How many units go into each bundle.
+import { mean } from './forecast/figures.js';
 import type { BackendName, Limits } from './schema.js';
 
 /** One submit call takes this many bundled units, so no bundle has more. */
 export const LARGEST_BUNDLE = 5000;
 const LARGEST_AUTOMATIC = 1000;
+/** The local back end bundles this many units by itself. */
+export const MANY_LOCAL = 100;
+/** The seconds of waiting members that make it worthwhile to take some back from a bundle. */
+export const WORTH_TAKING_BACK = { local: 0.5, condor: 2 };
+/** Run times are measured in hundredths of a second. */
+const SHORTEST_SECONDS = 0.002;
 
 export interface Conditions {
   slots: number;
@@ -13,6 +20,10 @@ export interface Conditions {
   overheadSeconds: number;
   /** After this long, a bundle starts no further member. */
   longestSeconds: number;
+}
+
+export function meanRunTime(runTimes: number[]): Conditions['seconds'] {
+  return runTimes.length > 0 ? Math.max(mean(runTimes), SHORTEST_SECONDS) : undefined;
 }
 
 /** The local queue turns over quickly, so that a job with a higher priority never waits long behind a bundle. */

@@ -1,5 +1,4 @@
 import { describe, expect } from 'vitest';
-import { secondsLeft } from '../../dist/cli/campaigns/time-left.js';
 import { runAll } from '../support/jobs.ts';
 import { inPhase, lines, sh, test } from '../support/workspace.ts';
 
@@ -37,22 +36,5 @@ describe.concurrent('dcapi status', () => {
       'small: 1 unit: 1 aborted.',
       '  1 × aborted: The unit was cancelled.',
     ]);
-  });
-});
-
-describe('the time left', () => {
-  const evidence = { durations: [50, 100, 150], executing: 4, waiting: 8 };
-
-  test('is the waiting work spread over the slots, plus half a job', () => {
-    expect([secondsLeft(evidence), secondsLeft({ ...evidence, waiting: 0 })]).toEqual([250, 50]);
-  });
-
-  test.for([
-    ['nothing executes', { executing: 0 }],
-    ['too few units have succeeded', { durations: [50, 100] }],
-    ['the jobs are too short to measure', { durations: [0, 0, 1] }],
-    ['the executing jobs take far longer than the others', { secondsSinceLastSuccess: 1000 }],
-  ])('is not guessed if %s', ([, change]) => {
-    expect(secondsLeft({ ...evidence, ...change })).toBeNull();
   });
 });

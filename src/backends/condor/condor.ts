@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import type { Config } from '../../config/config.js';
 import { messageOf } from '../../errors.js';
 import { Script, storeLongPlan } from '../../launcher/scripts.js';
+import type { Known } from '../../model/forecast/figures.js';
 import type { StoredResources, StoredSpec } from '../../model/schema.js';
 import { refuse } from '../../model/spec.js';
 import type { Hints } from '../../storage/hints.js';
@@ -44,6 +45,7 @@ import { PoolSlots } from './slots.js';
 import { batchFile, groupOf, submitFile } from './submit-file.js';
 import { SupervisorJob } from './supervisor-job.js';
 import { JOB_ID_MACRO, readTemplate, type Template } from './template.js';
+import { configuredTiming } from './timing.js';
 import { Tools } from './tools.js';
 import { writeTransferFiles } from './transfer.js';
 
@@ -104,6 +106,10 @@ export class CondorBackend implements Backend<CondorJob> {
 
   slots(resources: StoredResources): Promise<Slots> {
     return this.#slots.fitting(resources);
+  }
+
+  timing(signal?: AbortSignal): Promise<Known> {
+    return configuredTiming(this.#tools, signal);
   }
 
   async transferFor(client: string | undefined, spec?: StoredSpec): Promise<TransferChoice> {

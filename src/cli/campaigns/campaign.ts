@@ -2,7 +2,6 @@
 import { hasCode } from '../../errors.js';
 import type { Counts, Details, Master, Status } from '../../index.js';
 import { type Cause, causesOf } from './causes.js';
-import { secondsLeft } from './time-left.js';
 
 export interface Campaign {
   tag: string | null;
@@ -35,7 +34,7 @@ export async function describeCampaign(
   // Requests may differ between units, so the peak is compared with the request of its own unit.
   const [largest] = sample.toSorted((a, b) => memoryOf(b) - memoryOf(a));
   const details = largest && (await detailsOf(master, largest));
-  const lastSuccess = succeeded.reduce((last, { updatedAt }) => Math.max(last, Date.parse(updatedAt ?? '')), 0);
+  const isMoving = counts.executing + counts.queued + counts.submitting > 0;
   return {
     tag,
     counts,
@@ -44,12 +43,7 @@ export async function describeCampaign(
     timeLimit: details?.timeLimit ?? null,
     peakMemoryMb: (largest && memoryOf(largest)) || null,
     requestedMemoryMb: details?.resources.memoryMb ?? null,
-    secondsLeft: secondsLeft({
-      durations,
-      executing: counts.executing,
-      waiting: counts.queued + counts.submitting,
-      secondsSinceLastSuccess: succeeded.length === counts.ok ? (Date.now() - lastSuccess) / 1000 : undefined,
-    }),
+    secondsLeft: isMoving ? await master.secondsLeft(tag) : null,
     olderVersions: older.filter((status) => status.tag === tag).length,
     sampled: sample.length < counts.ok + counts.failed + counts.held,
   };

@@ -21,6 +21,7 @@ export async function run(session: Session, command: string[], options: SubmitOp
   await waitAndReport(session, started.units, {
     collect: options.collect,
     repeatable: started.keyed,
+    suggestsBundles: others.length > 0,
     streamOutput:
       single && (() => streamOutput(session, single, { from: first, streams: ['stdout', 'stderr'], until: 'settled' })),
   });

@@ -101,6 +101,14 @@ export function duration(seconds: number): string {
   return seconds < 172_800 ? `${(seconds / 3600).toFixed(1)} h` : `${Math.round(seconds / 86_400)} d`;
 }
 
+/** As `duration`, with two digits for short times. */
+export function fineDuration(seconds: number): string {
+  if (seconds >= 10) return duration(seconds);
+  return seconds > 0 && seconds < 0.1
+    ? `${Number((seconds * 1000).toPrecision(2))} ms`
+    : `${Number(seconds.toPrecision(2))} s`;
+}
+
 export function since(time: string): string {
   return duration(Math.max(0, Date.now() - Date.parse(time)) / 1000);
 }

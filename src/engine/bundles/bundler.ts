@@ -1,22 +1,18 @@
 // Decides which of the units that are about to be submitted share a job.
 import type { Backend, BundlePlace } from '../../backends/backend.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import { runTimes } from '../../catalog/run-times.js';
+import { measuredDelays } from '../../catalog/delays.js';
+import { recentExecutions } from '../../catalog/executions.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { needsOwnProcess } from '../../launcher/plan.js';
-import { automaticSizes, longestSeconds } from '../../model/bundle-sizes.js';
-import type { Limits } from '../../model/schema.js';
+import { automaticSizes, longestSeconds, MANY_LOCAL, meanRunTime } from '../../model/bundle-sizes.js';
+import { ASSUMED, overheadSeconds } from '../../model/forecast/figures.js';
+import { runTimesOf } from '../../model/forecast/measure.js';
+import type { Limits, StoredSpec } from '../../model/schema.js';
 import { chunks, type Group, groupBy } from '../../support/collections.js';
 import { listDir, lstat } from '../../support/files.js';
 
-/** The local back end bundles this many units by itself. */
-const MANY = 100;
-const SAMPLES = 200;
-/** For a pool that shows no slot, because they come on demand. */
-const ASSUMED_SLOTS = 50;
-const OVERHEAD_SECONDS = { local: 0.02, condor: 0.5 };
-/** Run times are measured in hundredths of a second. */
-const SHORTEST_SECONDS = 0.002;
+const ASSUMED_SLOTS = ASSUMED.condor.slots;
 
 export class Bundler {
   /** A bundle can hand members back, and only a supervisor is sure to submit them again. */
@@ -27,7 +23,7 @@ export class Bundler {
 
   /** The units that are left out get jobs of their own. */
   async assign(backend: Backend, units: UnitRecord[], signal: AbortSignal): Promise<Map<UnitRecord, BundlePlace>> {
-    const implied = backend.name === 'local' && this.hasSupervisor && units.length >= MANY ? 'auto' : 1;
+    const implied = backend.name === 'local' && this.hasSupervisor && units.length >= MANY_LOCAL ? 'auto' : 1;
     const wish = ({ history }: UnitRecord): Limits['bundle'] => history.limits.bundle ?? implied;
     const willing = units.filter((unit) => !unit.damage && wish(unit) !== 1 && mayJoin(backend, unit));
     const places = new Map<UnitRecord, BundlePlace>();
@@ -50,12 +46,15 @@ export class Bundler {
 
   async #sizes(backend: Backend, [unit]: Group<UnitRecord>, count: number, signal: AbortSignal): Promise<number[][]> {
     const { spec, history } = unit;
-    const times = runTimes(this.catalog, { tag: spec.tag, program: spec.executable.source }, SAMPLES);
-    const mean = times.reduce((sum, seconds) => sum + seconds, 0) / times.length;
+    const slots = await usableSlots(backend, history.limits, signal);
+    const executions = recentExecutions(this.catalog, { tag: spec.tag, program: spec.executable.source });
+    const seconds = meanRunTime(runTimesOf(executions));
+    // Without a run time, the overhead has no say in the sizes.
+    const delays = seconds === undefined ? {} : measuredDelays(this.catalog, backend.name, slots, executions);
     return automaticSizes(count, {
-      slots: await usableSlots(backend, history.limits, signal),
-      seconds: times.length > 0 ? Math.max(mean, SHORTEST_SECONDS) : undefined,
-      overheadSeconds: OVERHEAD_SECONDS[backend.name],
+      slots,
+      seconds,
+      overheadSeconds: overheadSeconds(backend.name, delays),
       longestSeconds: longestSeconds(backend.name, history.limits),
     });
   }
@@ -68,9 +67,13 @@ export async function usableSlots(backend: Backend, { resources }: Limits, signa
   return free === total ? total : Math.min(total, Math.max(ASSUMED_SLOTS, free + (await backend.count(signal))));
 }
 
+export function canBundle(backend: Backend, spec: StoredSpec): boolean {
+  return !spec.adopted && !needsOwnProcess(spec) && !backend.cannotBundle(spec);
+}
+
 function mayJoin(backend: Backend, { spec, history }: UnitRecord): boolean {
   const continues = history.attempts.at(-2)?.verdict?.state === 'suspended';
-  return !history.alone && !continues && !spec.adopted && !needsOwnProcess(spec) && !backend.cannotBundle(spec);
+  return !history.alone && !continues && canBundle(backend, spec);
 }
 
 /** A carrier takes no messages or earlier log to a sandbox. */

@@ -3,6 +3,7 @@
 import type { Backends } from '../../backends/backends.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
+import { WORTH_TAKING_BACK } from '../../model/bundle-sizes.js';
 import type { Job } from '../../model/schema.js';
 import { Removal } from '../../model/verdict.js';
 import type { Bundle } from '../../storage/bundles.js';
@@ -14,7 +15,6 @@ import { removeEndedBundles } from './cleanup.js';
 
 const PAUSE_MS = 500;
 const CLEAN_MS = 60_000;
-const WORTH_SECONDS = { local: 0.5, condor: 2 };
 const LONGEST_START_SECONDS = 120;
 
 export class BundleUpkeep {
@@ -55,7 +55,8 @@ export class BundleUpkeep {
     const delays = bundles.map(
       ({ bundle, members }) => (bundle.carrier.executingSince ?? 0) - (members[0].attempt?.startedAt ?? 0),
     );
-    const worth = WORTH_SECONDS[job.backend] + Math.min(LONGEST_START_SECONDS, Math.max(0, Math.min(...delays) / 1000));
+    const worth =
+      WORTH_TAKING_BACK[job.backend] + Math.min(LONGEST_START_SECONDS, Math.max(0, Math.min(...delays) / 1000));
     const donors = bundles
       .map(({ bundle, members }) => {
         const waiting = members.filter(({ member }) => member && bundle.log.isWaiting(member.index));

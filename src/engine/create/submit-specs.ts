@@ -42,7 +42,7 @@ export interface Submitted {
 // A slow source of specs must not keep the first ones from running.
 const GATHER_MS = 1000;
 // Of many units, a few go ahead, so that jobs run while the rest are being made.
-const FIRST_BATCH = 200;
+export const FIRST_BATCH = 200;
 
 export class SpecSubmitter {
   constructor(

@@ -1,0 +1,22 @@
+// What HTCondor's configuration on this host says about the pace of matching and starting jobs.
+import type { Known } from '../../model/forecast/figures.js';
+import type { Tools } from './tools.js';
+
+const KNOBS = ['NEGOTIATOR_INTERVAL', 'NEGOTIATOR_CYCLE_DELAY', 'CLAIM_WORKLIFE', 'JOB_START_COUNT', 'JOB_START_DELAY'];
+
+export async function configuredTiming(tools: Tools, signal?: AbortSignal): Promise<Known> {
+  // It exits 1 if a knob is not defined, and prints the others.
+  const { stdout } = await tools.run('condor_config_val', ['-verbose', ...KNOBS], { signal });
+  const [interval, delay, claim, startCount = 1, startDelay] = KNOBS.map((knob) => {
+    const digits = new RegExp(`^${knob} = (-?\\d+)\\s*$`, 'm').exec(stdout)?.[1];
+    return digits === undefined ? undefined : Number(digits);
+  });
+  return {
+    cycleSeconds: interval === undefined ? undefined : Math.max(interval, delay ?? 0),
+    // A new job asks for a cycle, which comes once the delay since the last one has passed.
+    firstMatchSeconds: delay === undefined ? undefined : delay / 2,
+    // A negative life means that a claim never ends.
+    claimSeconds: claim !== undefined && claim < 0 ? Number.MAX_SAFE_INTEGER : claim,
+    startsPerSecond: startDelay && startDelay > 0 ? Math.max(1, startCount) / startDelay : undefined,
+  };
+}
