@@ -53,9 +53,8 @@ export class Forecaster {
     const campaign = this.#underWay(await remainingOf(this.catalog, tag));
     if (!campaign) return null;
     const { backend, limits, executions, work } = campaign;
-    const inUse = slotsInUse(work.running.length, executions, Date.now() / 1000);
-    if (!isPredictable(work, inUse)) return null;
-    const slots = backend.name === 'local' ? (await backend.slots(limits.resources)).total : inUse;
+    if (!isPredictable(work)) return null;
+    const slots = backend.name === 'local' ? (await backend.slots(limits.resources)).total : work.heldSlots;
     const delays = measuredDelays(this.catalog, backend.name, slots, executions);
     const figures = chooseFigures(backend.name, [['measured', { ...delays, slots }]]);
     const pool = mapFigures(figures, ({ value }) => value);
@@ -99,8 +98,9 @@ export class Forecaster {
     const campaign = this.#campaign(backend, example.spec, example.history.limits, left);
     // Until a job has ended, the pool may still be handing out slots.
     const isSteady = backend.name === 'condor' && queued.length > 0 && campaign.executions.length > 0;
-    const inUse = isSteady ? slotsInUse(running.length, campaign.executions, Date.now() / 1000) : 0;
-    return { ...campaign, slotsInUse: inUse || undefined };
+    const heldSlots = slotsInUse(running.length, campaign.executions, Date.now() / 1000);
+    const work = { ...campaign.work, heldSlots };
+    return { ...campaign, work, slotsInUse: isSteady && heldSlots > 0 ? heldSlots : undefined };
   }
 
   #campaign(
@@ -120,6 +120,7 @@ export class Forecaster {
       backend: backend.name,
       runTimes,
       running,
+      heldSlots: 0,
       queued,
       unsubmitted: others,
       bundling: mayBundle ? (limits.bundle ?? implied) : 1,

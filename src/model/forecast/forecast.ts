@@ -9,6 +9,7 @@ export interface Workload extends Submitting {
   backend: BackendName;
   runTimes: number[];
   running: RunningJob[];
+  heldSlots: number;
   /** The number of units in each job that is in the queue. */
   queued: number[];
   /** The units that have yet to be put into jobs. */
@@ -68,6 +69,7 @@ function runs(work: Workload, pool: PoolFigures): number[] {
   const scenario = {
     pool,
     running,
+    heldSlots: work.heldSlots,
     runTimes: work.runTimes.toSorted((a, b) => a - b),
     jobs: [
       ...work.queued.map((units): SimulatedJob => ({ units, queuedAt: 0 })),
@@ -86,6 +88,8 @@ function skewed(work: Workload, figures: PoolFigures<Figure>, direction: -1 | 1)
     if (name === 'slots') return source === 'assumed' ? Math.ceil(value / factor) : value;
     return name === 'startsPerSecond' || name === 'claimSeconds' ? value / factor : value * factor;
   });
+  // A submit may just miss a negotiation cycle.
+  if (direction > 0) pool.firstMatchSeconds += pool.cycleSeconds;
   const average = mean(work.runTimes);
   const variance = mean(work.runTimes.map((seconds) => (seconds - average) ** 2));
   const error = average > 0 ? Math.sqrt(variance / work.runTimes.length) / average : 0;

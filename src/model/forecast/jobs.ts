@@ -20,6 +20,8 @@ export interface Submitting {
 
 /** A member needs no submit description, user log or job in the schedd. */
 const MEMBER_SHARE_OF_SUBMIT = 0.3;
+/** For the command to start and to load the instance. */
+const STARTUP_SECONDS = 0.3;
 
 export function jobsOf(
   count: number,
@@ -30,7 +32,7 @@ export function jobsOf(
   const perCall = (size: number): number => unitsPerCall(bundling === 'implied' ? undefined : bundling, size);
   const [first, usual] = [perCall(calls[0]), perCall(calls[1])];
   const jobs: SimulatedJob[] = [];
-  let queuedAt = 0;
+  let queuedAt = STARTUP_SECONDS;
   for (let left = count, most = count <= usual ? usual : first; left > 0; left -= most, most = usual) {
     const taken = Math.min(left, most);
     const size = bundling === 'implied' ? (taken >= MANY_LOCAL ? 'auto' : 1) : bundling;

@@ -31,20 +31,32 @@ const FEWEST = 3;
 /** `slotsPerName` is 1 on a pool. The local back end has one name for all its slots. */
 export function measureDelays(executions: Execution[], slotsPerName: number): Known {
   const jobs = [...groupBy(executions, ({ job }) => job).values()];
-  const spans = jobs.map(spanOf).sort((a, b) => a.start - b.start);
+  const spans = spansOf(executions);
   const gap = typical(jobGaps(spans, slotsPerName));
   const singles = executions.filter(({ member }) => member === undefined);
   // The log has whole seconds, so only the mean says anything. Its error moves time between before and after.
   const beyond = singles.length > 0 ? mean(singles.map(({ wallSeconds, seconds }) => wallSeconds - seconds)) : 0;
   const after = Math.max(0, Math.min(beyond, gap ?? 0));
-  const waits = firstWaits(spans);
   return {
     beforeSeconds: gap === undefined ? undefined : gap - after,
     afterSeconds: gap === undefined ? undefined : after,
     memberSeconds: typical(jobs.flatMap(memberGaps)),
-    firstMatchSeconds: waits.length > 0 ? Math.max(0, quantile(waits, 0.49) - (gap ?? 0)) : undefined,
     startsPerSecond: startRate(spans, slotsPerName),
   };
+}
+
+/**
+ * The wait of the jobs that were submitted while none of the others was queued or running. Unless these are all the
+ * executions that there are, the first may have waited behind any number of others.
+ */
+export function measureFirstWait(executions: Execution[], areAll: boolean): number | undefined {
+  const waits: number[] = [];
+  let busyUntil = areAll ? 0 : undefined;
+  for (const { submittedAt, start, end, hasStart } of spansOf(executions)) {
+    if (hasStart && busyUntil !== undefined && submittedAt > busyUntil) waits.push(Math.max(0, start - submittedAt));
+    busyUntil = Math.max(busyUntil ?? 0, end);
+  }
+  return waits.length > 0 ? quantile(waits, 0.5) : undefined;
 }
 
 export function runTimesOf(executions: Execution[]): number[] {
@@ -53,6 +65,10 @@ export function runTimesOf(executions: Execution[]): number[] {
 
 function startOf({ endedAt, seconds }: Execution): number {
   return endedAt - seconds;
+}
+
+function spansOf(executions: Execution[]): Span[] {
+  return [...groupBy(executions, ({ job }) => job).values()].map(spanOf).sort((a, b) => a.start - b.start);
 }
 
 function spanOf(members: Group<Execution>): Span {
@@ -83,17 +99,6 @@ function jobGaps(spans: Span[], slotsPerName: number): number[] {
       return hasStart && freed !== undefined && submittedAt < freed ? start - freed : [];
     });
   });
-}
-
-/** The waits of the jobs that were submitted while none of the others was queued or running. */
-function firstWaits(spans: Span[]): number[] {
-  const waits: number[] = [];
-  let busyUntil = 0;
-  for (const { submittedAt, start, end, hasStart } of spans) {
-    if (hasStart && submittedAt > busyUntil) waits.push(Math.max(0, start - submittedAt));
-    busyUntil = Math.max(busyUntil, end);
-  }
-  return waits;
 }
 
 /** The fastest that the pool has filled its slots. */

@@ -16,6 +16,8 @@ export interface Scenario {
   /** The run times to draw from, shortest first. There must be at least one. */
   runTimes: number[];
   running: RunningJob[];
+  /** How many slots the campaign holds now, with those that are between two jobs. */
+  heldSlots: number;
   jobs: SimulatedJob[];
   /** Members are taken back from a bundle that has this much work waiting. Undefined if they never are. */
   takeBackSeconds: number | undefined;
@@ -25,7 +27,7 @@ const MOST_TAKEN_BACK = 200;
 
 /** The seconds until the last unit has ended. */
 export function simulate(scenario: Scenario, seed: number): number {
-  const { pool, runTimes, running, jobs } = scenario;
+  const { pool, runTimes, running, heldSlots, jobs } = scenario;
   if (running.length + jobs.length === 0) return 0;
   const random = seededRandom(seed);
   const draw = (from: number): number => runTimes[from + Math.floor(random() * (runTimes.length - from))] ?? 0;
@@ -44,12 +46,13 @@ export function simulate(scenario: Scenario, seed: number): number {
     const rest = longer < 0 ? elapsed / 2 : draw(longer) - elapsed;
     return { freeAt: rest + members(waiting) + pool.afterSeconds, claimedAt: -elapsed, divisibleAt: rest };
   });
-  const unclaimed = Array.from(
+  const firstMatch = (jobs[0]?.queuedAt ?? 0) + pool.firstMatchSeconds;
+  const idle = Array.from(
     { length: Math.max(0, Math.min(pool.slots - busy.length, jobs.length)) },
-    (): Slot => ({ freeAt: (jobs[0]?.queuedAt ?? 0) + pool.firstMatchSeconds, claimedAt: undefined, divisibleAt: 0 }),
+    (_, n): Slot => ({ freeAt: busy.length + n < heldSlots ? 0 : firstMatch, claimedAt: undefined, divisibleAt: 0 }),
   );
   // With fewer slots than running jobs, those that are over the number end and take no other.
-  const heap = new SlotHeap([...busy.slice(0, pool.slots), ...unclaimed]);
+  const heap = new SlotHeap([...busy.slice(0, pool.slots), ...idle]);
 
   let nextStart = 0;
   for (const { units, queuedAt } of jobs) {

@@ -14,8 +14,9 @@ export function slotsInUse(running: number, executions: Execution[], now: number
 }
 
 /** Jobs that all take far longer than any that has ended are not like those. */
-export function isPredictable({ runTimes, running }: Pick<Workload, 'runTimes' | 'running'>, slots: number): boolean {
-  if (slots === 0 || runTimes.length < FEWEST_RUN_TIMES) return false;
+export function isPredictable(work: Pick<Workload, 'runTimes' | 'running' | 'heldSlots'>): boolean {
+  const { runTimes, running, heldSlots } = work;
+  if (heldSlots === 0 || runTimes.length < FEWEST_RUN_TIMES) return false;
   const longest = 2 * highest(runTimes) + GRACE_SECONDS;
   return running.length === 0 || running.some(({ elapsed }) => elapsed <= longest);
 }
