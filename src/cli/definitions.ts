@@ -54,7 +54,7 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
       load: async () => (await import('./commands/submit.js')).submit,
     },
     forecast: {
-      summary: 'tell how long a run or a tag will take; submits nothing',
+      summary: 'tell how long a run or a tag will take',
       example: '--run-time 2s --grid n=1..10000 -- ./check {n}',
       options: (command) =>
         specOptions(command)

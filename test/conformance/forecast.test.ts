@@ -17,7 +17,8 @@ describe.concurrent('dcapi forecast', () => {
       exitCode: 2,
       stderr: expect.stringContaining('--run-time'),
     });
-    const { stdout } = await ws.dcapi(['forecast', ...sweep(50, '--run-time', '5min')]);
+    const { stdout, stderr } = await ws.dcapi(['forecast', ...sweep(50, '--run-time', '5min')]);
+    expect(stderr).toBe('');
     expect(stdout).toMatch(/^50 units on .*: about \d+ min \(.* to .*\)\.\nBest bundle size: 1, /);
     expect(stdout).toMatch(/Mean run time +5 min {2}given\n[\s\S]*Delay before a job .* assumed\n/);
     if (backend === 'condor') expect(stdout).toMatch(/Slots +8 {2}from the pool\n.*\n.*cycle +1 s {2}from the config/);

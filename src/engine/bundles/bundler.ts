@@ -1,12 +1,12 @@
 // Decides which of the units that are about to be submitted share a job.
-import type { Backend, BundlePlace } from '../../backends/backend.js';
+import type { Backend, BundlePlace, Slots } from '../../backends/backend.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import { measuredDelays } from '../../catalog/delays.js';
+import { jobOverhead } from '../../catalog/delays.js';
 import { recentExecutions } from '../../catalog/executions.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { needsOwnProcess } from '../../launcher/plan.js';
 import { automaticSizes, longestSeconds, MANY_LOCAL, meanRunTime } from '../../model/bundle-sizes.js';
-import { ASSUMED, overheadSeconds } from '../../model/forecast/figures.js';
+import { ASSUMED } from '../../model/forecast/figures.js';
 import { runTimesOf } from '../../model/forecast/measure.js';
 import type { Limits, StoredSpec } from '../../model/schema.js';
 import { chunks, type Group, groupBy } from '../../support/collections.js';
@@ -49,22 +49,24 @@ export class Bundler {
     const slots = await usableSlots(backend, history.limits, signal);
     const executions = recentExecutions(this.catalog, { tag: spec.tag, program: spec.executable.source });
     const seconds = meanRunTime(runTimesOf(executions));
-    // Without a run time, the overhead has no say in the sizes.
-    const delays = seconds === undefined ? {} : measuredDelays(this.catalog, backend.name, slots, executions);
     return automaticSizes(count, {
       slots,
       seconds,
-      overheadSeconds: overheadSeconds(backend.name, delays),
+      // Without a run time, the overhead has no say in the sizes.
+      overheadSeconds: seconds === undefined ? 0 : jobOverhead(this.catalog, backend.name, slots, executions),
       longestSeconds: longestSeconds(backend.name, history.limits),
     });
   }
 }
 
-/** Those that are free, and those that our own jobs will free. A busy pool still gives everybody a share. */
 export async function usableSlots(backend: Backend, { resources }: Limits, signal?: AbortSignal): Promise<number> {
-  const { total, free } = await backend.slots(resources, signal);
-  if (total === 0) return ASSUMED_SLOTS;
-  return free === total ? total : Math.min(total, Math.max(ASSUMED_SLOTS, free + (await backend.count(signal))));
+  const slots = await backend.slots(resources, signal);
+  return shareOf(slots, slots.free === slots.total ? 0 : await backend.count(signal));
+}
+
+/** Those that are free, and those that our own jobs will free. A busy pool still gives everybody a share. */
+export function shareOf({ total, free }: Slots, ownJobs: number): number {
+  return total === 0 ? ASSUMED_SLOTS : Math.min(total, Math.max(ASSUMED_SLOTS, free + ownJobs));
 }
 
 export function canBundle(backend: Backend, spec: StoredSpec): boolean {

@@ -15,7 +15,7 @@ import type { Limits, StoredSpec } from '../../model/schema.js';
 import { quoted, type Spec } from '../../model/spec.js';
 import { groupBy } from '../../support/collections.js';
 import { throwIfAborted } from '../../support/time.js';
-import { canBundle, usableSlots } from '../bundles/bundler.js';
+import { canBundle, shareOf } from '../bundles/bundler.js';
 import { FIRST_BATCH } from '../create/submit-specs.js';
 import { BATCH } from '../submit/submit-batch.js';
 import { checkArguments, givenSeconds } from './arguments.js';
@@ -142,11 +142,14 @@ export class Forecaster {
     const work = given === undefined ? campaign.work : { ...campaign.work, runTimes: [given] };
     if (work.runTimes.length === 0) throw noRunTimes(campaign.spec);
     const isLocal = backend.name === 'local';
-    const [{ total }, config] = await Promise.all([
+    const [fitting, config] = await Promise.all([
       backend.slots(limits.resources, signal),
       isLocal ? ({} as Known) : this.backends.condor.timing(signal),
     ]);
-    const slots = total > 0 && !campaign.slotsInUse ? await usableSlots(backend, limits, signal) : undefined;
+    const { total, free } = fitting;
+    // An instance with no units may have no directory yet, and the queue cannot be asked about it.
+    const ownJobs = free < total && this.catalog.size() > 0 ? await backend.count(signal) : 0;
+    const slots = total > 0 ? shareOf(fitting, ownJobs) : undefined;
     const sources: [Source, Known][] = [
       // A limit on starts holds even if a few jobs have been seen to start faster.
       ['config', { startsPerSecond: config.startsPerSecond }],
