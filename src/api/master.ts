@@ -69,12 +69,17 @@ export class Master implements AsyncDisposable {
    */
   async sweep(specs: Specs, options: SweepOptions = {}): Promise<Sweep> {
     checkOptions('option', options, ['signal', 'rerun', 'notify']);
-    const { units, started, changed, dependents } = await this.#submit(specs, { ...options, automaticKeys: true });
+    const { units, started, failed, outdatedJobs, changed, dependents } = await this.#submit(specs, {
+      ...options,
+      automaticKeys: true,
+    });
     const reused = new Set(units.map(({ id }) => id)).size - started;
     return {
       units,
       reused,
       started,
+      failed,
+      outdatedJobs,
       changed,
       dependents: [...dependents].map((unit) => new WorkUnit(this.#engine, unit)),
     };

@@ -35,7 +35,11 @@ export interface Sweep {
   units: WorkUnit[];
   /** How many of them existed, and were left as they are. */
   reused: number;
+  /** How many of those have failed or were cancelled, and need a retry. */
+  failed: number;
   started: number;
+  /** How many superseded units are still queued or executing. */
+  outdatedJobs: number;
   /** The files whose new content made earlier results outdated. */
   changed: string[];
   /** The units that depended on the earlier results. They are superseded, and have to be submitted again. */

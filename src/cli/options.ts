@@ -8,7 +8,9 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 /** Commander would keep only the last value. `seen` is shared, since an option may stand before the command or after it. */
 export function refuseRepeats(command: Command, seen: Set<string>): void {
   for (const option of command.options.filter(({ required, parseArg }) => required && parseArg !== repeated)) {
-    command.on(`option:${option.name()}`, () => {
+    command.on(`option:${option.name()}`, (value: string) => {
+      if (command.options.some(({ long }) => long === value))
+        command.error(`${option.long} needs a value before ${value}.`);
       if (seen.has(option.name())) command.error(`${option.long} was given twice, but takes only one value.`);
       seen.add(option.name());
     });

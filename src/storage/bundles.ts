@@ -28,6 +28,8 @@ export class Bundle {
   carrier: JobLog = emptyJobLog();
   readonly #userLog: UserLogReader;
   readonly #confirmed = new Set<string>();
+  /** With file transfer, the events come in numbered pieces. */
+  #piece = 0;
   #offset = 0;
   #readAt = Number.NEGATIVE_INFINITY;
   #units: string[] | undefined;
@@ -40,7 +42,7 @@ export class Bundle {
   }
 
   get eventsFile(): string {
-    return `${this.dir}/${EVENTS}`;
+    return `${this.dir}/${EVENTS}${this.#piece > 0 ? `.${this.#piece}` : ''}`;
   }
 
   /** The members' ids, in order. */
@@ -66,8 +68,13 @@ export class Bundle {
     const { log } = this;
     for (const event of this.#userLog.read(() => (this.carrier = emptyJobLog())))
       applyEvent(this.carrier, jobIdOf(event), event);
-    const confirmed = listDir(this.dir).filter((name) => name.startsWith(STOPPED) && !this.#confirmed.has(name));
-    const lines = this.#newLines();
+    const names = listDir(this.dir);
+    const confirmed = names.filter((name) => name.startsWith(STOPPED) && !this.#confirmed.has(name));
+    let lines = this.#newLines();
+    while (names.includes(`${EVENTS}.${this.#piece + 1}`)) {
+      [this.#piece, this.#offset] = [this.#piece + 1, 0];
+      lines = lines.concat(this.#newLines());
+    }
     this.#readRequests();
     for (const line of lines) log.applyLine(line);
     for (const name of confirmed) {

@@ -1,4 +1,4 @@
-// With file transfer, a bundle's relay uploads the files of the members that have ended as one tar file, a parcel.
+// With file transfer, a bundle's relay uploads the files of each member that has ended as one tar file, a parcel.
 // Any number of processes may take a member's files out of it at once.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';

@@ -77,3 +77,10 @@ describe.concurrent('sweeps', () => {
     expect(lines((await ws.dcapi(['ls', '-q', '--tag', 't-b'])).stdout)).toHaveLength(2);
   });
 });
+
+test('a sweep says how many reused rows need a retry, and an option is not taken for a value', async ({ ws }) => {
+  const sweep = ['run', '--grid', 'n=0,1', '--', 'sh', '-c', 'exit {n}'];
+  await ws.dcapi(sweep);
+  expect((await ws.dcapi(sweep)).stderr).toContain('1 reused unit failed or had been cancelled');
+  expect((await ws.dcapi(['run', '--bundle', ...sweep.slice(1)])).stderr).toContain('--bundle needs a value');
+});

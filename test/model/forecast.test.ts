@@ -40,6 +40,8 @@ describe('the simulation', () => {
   test('gives the time with half and double the slots', () => {
     const rounded = forecast().otherSlots.map(({ slots, seconds }) => `${slots}: ${Math.round(seconds)}`);
     expect(rounded).toEqual(['2: 2000', '8: 500']);
+    const underWay = forecast({ unsubmitted: 0, heldSlots: 4, running: Array(4).fill({ elapsed: 0, waiting: 9 }) });
+    expect(Math.round(underWay.otherSlots[0].seconds)).toBe(2000);
   });
 
   test('bundles short units, and leaves long ones alone', () => {

@@ -59,6 +59,14 @@ export async function start(
       const which = specs.list[0]?.key === undefined ? 'does the same work' : 'has this key';
       out.say(`Reusing the unit that ${which}. To run it again, add --rerun.`);
     }
+    if (sweep.failed > 0)
+      out.say(
+        `${plural(sweep.failed, 'reused unit')} failed or had been cancelled. Run \`dcapi retry --failed\` to try again.`,
+      );
+    if (sweep.outdatedJobs > 0)
+      out.say(
+        `${plural(sweep.outdatedJobs, 'superseded unit')} will run on, unless you cancel them. \`dcapi ls --all\` shows them.`,
+      );
     if (sweep.dependents.length > 0) out.say(describeDependents(sweep.dependents));
     await sayWhatIsAwaited(out, master, specs.list);
     return { units, keyed: true };

@@ -27,7 +27,7 @@ const ONLY_ON_A_POOL = ['cycleSeconds', 'claimSeconds'];
 
 export function describeForecast(forecast: Forecast): string {
   const { backend, units, reused, bundle, seconds, lowSeconds, highSeconds, otherSlots, figures, notes } = forecast;
-  const reusing = reused > 0 ? [`${plural(reused, 'row')} would be reused.`] : [];
+  const reusing = reused > 0 ? [`${plural(reused, 'row')} would be reused, including any that have failed.`] : [];
   if (!figures) return ['There is nothing left to run.', ...reusing, ...notes].join('\n');
   const how = `${backend === 'local' ? 'on this machine' : 'on the pool'}${bundle === 1 ? '' : `, with --bundle ${bundle}`}`;
   const range = `${fineDuration(lowSeconds)} to ${fineDuration(highSeconds)}`;
@@ -48,9 +48,10 @@ export function describeForecast(forecast: Forecast): string {
 function bundleLine({ best, units }: Forecast): string[] {
   if (!best) return units > 1 ? ['No bundle size is suggested: these units cannot be bundled, or have started.'] : [];
   const size = best.bundle === 1 ? '1, a job for each unit' : best.bundle;
-  return [
-    `Best bundle size: ${size} (${fineDuration(best.seconds)}). With --bundle auto: ${fineDuration(best.autoSeconds)}.`,
-  ];
+  const [fixed, auto] = [fineDuration(best.seconds), fineDuration(best.autoSeconds)];
+  return best.autoSeconds < 0.9 * best.seconds
+    ? [`Best bundle size: auto (${auto}). The best fixed size is ${size} (${fixed}).`]
+    : [`Best bundle size: ${size} (${fixed}). With --bundle auto: ${auto}.`];
 }
 
 function figureLine(name: keyof Figures, figures: Figures): string {

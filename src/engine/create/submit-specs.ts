@@ -33,6 +33,10 @@ export interface SubmitOptions {
 export interface Submitted {
   /** How many units this call has started, for the first time or again. */
   started: number;
+  /** How many of the others had failed, or were cancelled. */
+  failed: number;
+  /** How many units that it has superseded still have jobs. */
+  outdatedJobs: number;
   /** The files whose content made rows outdated. */
   changed: string[];
   /** The dependents that this call has superseded, and has made no new version of. */
@@ -62,7 +66,7 @@ export class SpecSubmitter {
       throw new DcapiError('BAD_ARGUMENT', message);
     }
     const { signal, automaticKeys, rerun = false } = options;
-    const outcome: Submitted = { started: 0, changed: [], dependents: new Set() };
+    const outcome: Submitted = { started: 0, failed: 0, outdatedJobs: 0, changed: [], dependents: new Set() };
     const superseded: UnitRecord[][] = [];
     const sent: Promise<unknown>[] = [];
     let failure: { error: unknown } | undefined;
@@ -102,6 +106,7 @@ export class SpecSubmitter {
           // First, so that a crash never leaves an outdated result on offer.
           for (const unit of await this.dependents.supersedeWith(outdated)) outcome.dependents.add(unit);
           superseded.push(outdated);
+          outcome.outdatedJobs += outdated.filter((unit) => this.sync.load(unit) && unit.attempt).length;
           if (rerun) this.#beforeRerun(this.#keyedUnits(stage), outcome);
           if (stage.length > 0) await this.creator.whileCreating(() => this.#sendInBatches(stage, check, send));
         }
@@ -207,7 +212,7 @@ export class SpecSubmitter {
       } else if (!status || status.state === 'ready' || status.phase === 'submitting' || status.phase === 'waiting') {
         outcome.started += Number(!status?.phase);
         await this.submitter.start(unit, Math.max(status?.attempt ?? 0, 1), 'submit', options.signal);
-      }
+      } else outcome.failed += Number(hasFailed(status));
     };
     // A rejected unit has ended aborted, with the reason.
     const failed = (error: unknown): unknown =>

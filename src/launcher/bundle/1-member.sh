@@ -16,7 +16,7 @@ dc_read_stops() {
 # In the foreground, the program keeps SIGINT and SIGQUIT. The shell prints a line if a signal has killed it.
 dc_run_member() {
   (
-    exec 2>&8 5>&- 6>&- 7>&- 8>&- 9<"$dc_record"
+    exec 2>&8 3<&- 5>&- 6>&- 7>&- 8>&- 9<"$dc_record"
     [ -z "$dc_stdin" ] || exec <"./$dc_stdin"
     PATH=$dc_path _DCAPI_RUN=$dc_mark
     dc_exec_member "$dc_program" "$@"
@@ -38,7 +38,7 @@ dc_empty_temporary() {
   done
 }
 
-# The members of a sandbox share its disk, so what will not be sent goes before the next one starts.
+# What will not be sent goes at once, since it may have filled the disk.
 dc_free_disk() {
   for dc_entry in * .[!.]* ..?*; do
     dc_exists "$dc_entry" && ! dc_is_ours "$dc_entry" || continue
@@ -47,10 +47,11 @@ dc_free_disk() {
   [ $# = 0 ] || dc_remove "$@"
 }
 
-# DIRECTORY. The relay deletes it once it has been uploaded, and the next member may need the room.
+# NUMBER. No further member starts until this one's result is safe from an eviction.
 dc_await_upload() {
-  dc_rounds=0
-  while [ -d "$1" ] && [ -z "$dc_leaving" ] && [ $((dc_rounds += 1)) -le 1200 ]; do sleep 0.05; done
+  echo >&6
+  while read -r dc_entry <&3; do [ "$dc_entry" != "$1" ] || return 0; done
+  exit 125
 }
 
 dc_execute_member() {
@@ -74,7 +75,7 @@ dc_execute_member() {
     dc_write_record
   else
     [ -z "$dc_compared" ] || (export LC_ALL=C && dc_prune_outputs)
-    dc_write_record || { dc_outputs='' dc_crowding=$PWD && true >dc_stdout.txt; }
+    dc_write_record || { dc_outputs='' && true >dc_stdout.txt; }
     dc_free_disk
   fi
   [ -z "$dc_temporary" ] || dc_empty_temporary
@@ -86,7 +87,7 @@ dc_member() {
   read -r dc_began _ </proc/uptime
   [ -z "$dc_leaving" ] && kill -0 "$PPID" || exit 0
   [ -z "$dc_index" ] || [ "${dc_began%.*}" -lt "$dc_until" ] || exit 0
-  dc_index=$1 dc_crowding='' dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
+  dc_index=$1 dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
   # This comes before the look at the requests. So a request that is seen earlier in the events is always obeyed.
   echo "start $1 $dc_began $3 ." >&5 || exit 125
   dc_read_stops
@@ -99,8 +100,7 @@ dc_member() {
   fi
   times >&5
   echo "end $dc_index $dc_status ${dc_killed:-no} $dc_now ." >&5 || exit 125
-  [ -z "$dc_remote" ] || echo >&6
-  [ -z "$dc_crowding" ] || dc_await_upload "$dc_crowding"
+  [ -z "$dc_remote" ] || dc_await_upload "$dc_index"
 }
 
 dc_work() {
@@ -111,8 +111,6 @@ dc_work() {
   # These paths hold even if the instance is moved meanwhile.
   dc_bundle=/proc/$PPID/cwd dc_home=/proc/$PPID/cwd/../..
   [ -z "$dc_remote" ] || dc_home=$PWD
-  # A byte in this pipe wakes the relay.
-  [ -z "$dc_remote" ] || exec 6<>../_dcapi_relay/end
   eval "$(sed -n 's/^end \([0-9]*\) .* \.$/dc_pass_\1=1/p' _dcapi_events)"
   echo 'worker .' >&5
   # shellcheck source=/dev/null

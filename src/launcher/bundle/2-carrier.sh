@@ -106,6 +106,7 @@ dc_await_relay() {
     [ -p ../_dcapi_relay/end ] && [ ! -e ../_dcapi_relay/refused ] && [ $((dc_rounds += 1)) -lt 3000 ] || exit 69
     sleep 0.02
   done
+  exec 6<>../_dcapi_relay/end 3<../_dcapi_relay/sent
   cut -d ' ' -f 3 _dcapi_members | (umask 077 && xargs mkdir -p) || exit 125
 }
 
@@ -141,7 +142,7 @@ dc_carry() {
     read -r dc_now _ </proc/uptime
     echo "end $dc_index $dc_status yes $dc_now ." >&5 || exit 125
     [ -z "$dc_temporary" ] || dc_empty_temporary
-    [ -z "$dc_remote" ] || dc_await_upload "$dc_directory"
+    [ -z "$dc_remote" ] || dc_await_upload "$dc_index"
   done
   [ -z "$dc_leaving" ] || exit 143
   echo 'done .' >&5

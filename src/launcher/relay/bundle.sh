@@ -35,10 +35,10 @@ list_files() {
   printf '%s\n' "$1.run"
 }
 
-# It takes no room on the disk, which the next member may have filled.
+# It takes no room on the disk, which the member may have filled.
 pack() {
   local dir
-  for dir; do list_files "$dir"; done | tar -cf - -T -
+  tar -cf - -T - < <(for dir; do list_files "$dir"; done)
 }
 
 # A member whose files cannot be read loses its record, and is not ok.
@@ -50,46 +50,61 @@ send_parcel() {
     size=$(pack "${ended[@]}" | wc -c)
   fi
   # This shell ignores SIGPIPE, but tar and cat end when they cannot write. The zeros make up for a file that has shrunk.
-  put_bytes "$size" "$scratch" 420 < <(pack "${ended[@]}"; exec cat /dev/zero) && chirp rename "$scratch" "_dcapi_parcel.$1"
+  put_bytes "$size" "_dcapi_parcel.$1" 420 < <(pack "${ended[@]}"; exec cat /dev/zero)
 }
 
-# The events name a parcel before the ends that it covers, and they are uploaded after it.
-news='' ended=() uploads=0 prefix=$$-$RANDOM-$(date +%s)
+# The events name a parcel before the ends that it covers, and they are uploaded after it. chirp can safely replace only
+# a whole file, so they are kept in short pieces, of which the last grows.
+news='' sent='' piece=1 uploads=0 prefix=$$-$RANDOM-$(date +%s)
 send() {
-  local word number more parcel=
+  local more numbers=() parcel=
   IFS= read -r -d '' -u 5 more
   news+=$more ended=()
   [[ $news == *$'\n' ]] || return 0
-  while read -r word number _; do [[ $word != end ]] || ended+=("${dirs[number]}"); done < <(printf %s "$news")
+  more=$'\n'$news
+  while [[ $more == *$'\nend '* ]]; do
+    more=${more#*$'\nend '}
+    numbers+=("${more%% *}") ended+=("${dirs[${more%% *}]}")
+  done
   connect || return
   if ((${#ended[@]})); then
+    uploads=$((uploads + 1))
     send_parcel "$prefix-$uploads" || return
     parcel="parcel $prefix-$uploads ."$'\n'
   fi
-  more=$sent$parcel$news
-  put_bytes "${#more}" "$scratch" 420 < <(printf %s "$more") && chirp rename "$scratch" _dcapi_events || return
-  sent=$more news='' uploads=$((uploads + 1))
-  ((${#ended[@]} == 0)) || rm -rf -- "${ended[@]}" "${ended[@]/%/.run}" ||
-    { chmod -R u+rwX -- "${ended[@]}"; rm -rf -- "${ended[@]}"; } || :
+  # What has once been sent may have arrived, so it is never sent differently.
+  sent+=$parcel$news news=''
+  until connect && put_text "$sent" "$scratch" && chirp rename "$scratch" "_dcapi_events.$piece"; do sleep 1; done
+  ((${#sent} < 8000)) || sent='' piece=$((piece + 1))
+  ((${#ended[@]})) || return 0
+  rm -rf -- "${ended[@]}" "${ended[@]/%/.run}" || { chmod -R u+rwX -- "${ended[@]}"; rm -rf -- "${ended[@]}"; }
+  printf '%s\n' "${numbers[@]}" >&6
 }
 
+put_text() { chirp putfile "$2" 420 "${#1}" && { printf %s "$1" >&3 && answer && ((reply == ${#1})) || hang_up; }; }
+
 # After an eviction, the events say which members have ended.
-if ! { connect && { get _dcapi_events || ((reply == -3)); } && fetch_stops; }; then
+fetch_events() {
+  while get "_dcapi_events.$piece"; do
+    cat "_dcapi_events.$piece" >>_dcapi_events && piece=$((piece + 1)) || return
+  done
+  ((reply == -3))
+}
+
+touch _dcapi_events
+if ! { connect && fetch_events && fetch_stops && mkfifo "$own/sent"; }; then
   touch "$own/refused"
   exit
 fi
-touch _dcapi_events
-exec 5<_dcapi_events
-IFS= read -r -d '' -u 5 sent
+exec 5<_dcapi_events 6<>"$own/sent"
+IFS= read -r -d '' -u 5 _
 touch "$own/ready"
 
-# The worker writes an empty line when a member has ended. Members that are quicker than an upload share one.
+# The worker writes an empty line when a member has ended, and waits for that member's number in return.
 SECONDS=0 next_poll=1 signalled=
 until [[ $signalled ]]; do
   read -r -t 0.25 -u 4 signalled
-  while [[ ! $signalled ]] && read -r -t 0 -u 4; do read -r -u 4 signalled; done
   send || sleep 1
-  ((${#ended[@]} < 3)) || [[ $signalled ]] || sleep 0.3
   if ((SECONDS >= next_poll)); then
     connect && fetch_stops
     next_poll=$((SECONDS + (SECONDS < 60 ? 1 : 3)))

@@ -47,8 +47,17 @@ export function predict(work: Workload, figures: PoolFigures<Figure>): Predictio
     lowSeconds: Math.min(seconds, quantile(low, 0.1)),
     highSeconds: Math.max(seconds, quantile(high, 0.9)),
     best: bestBundle(work, pool),
-    otherSlots: otherSlots.map((slots) => ({ slots, seconds: expectedSeconds(work, { ...pool, slots }) })),
+    otherSlots: otherSlots.map((slots) => ({
+      slots,
+      seconds: expectedSeconds(within(work, slots), { ...pool, slots }),
+    })),
   };
+}
+
+/** The jobs that run beyond this number of slots go back to the queue. */
+function within(work: Workload, slots: number): Workload {
+  const evicted = work.running.slice(slots).map(({ waiting }) => waiting + 1);
+  return { ...work, running: work.running.slice(0, slots), queued: [...evicted, ...work.queued] };
 }
 
 export function expectedSeconds(work: Workload, pool: PoolFigures): number {
