@@ -81,7 +81,7 @@ function describeAttempt({
   holds,
   usage,
 }: AttemptDetails): string[] {
-  const why = { submit: '', resume: ', a resume,', retry: ', a retry,', retries: ', started automatically,' }[cause];
+  const why = { submit: '', resume: ', a resume,', retry: ', a retry,', retries: ', an automatic retry,' }[cause];
   const job = jobId ? ` as ${backend === 'local' ? 'local' : 'HTCondor'} job ${jobId}` : '';
   const starts = usage && usage.starts > 1 ? ` It was started ${usage.starts} times.` : '';
   const ran = usage?.host
