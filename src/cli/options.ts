@@ -54,6 +54,7 @@ export function specOptions(command: Command): Command {
     .passThroughOptions()
     .optionsGroup('The unit:')
     .option('--project <dir>', 'start the job in a private copy of this folder')
+    .option('--container <image>', 'run in a .sif, docker:// or osdf:// image')
     .option('--in <[name=]path>', 'copy in a file or directory, or fetch a URL', repeated)
     .option('--link <[name=]path>', 'link to a large input, without a copy', repeated)
     .option('--out <name>', 'a file or directory that the job must write', repeated)

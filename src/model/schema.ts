@@ -100,6 +100,8 @@ const spec = v.object({
   umask: number,
   project: v.optional(v.object({ source: text, exclude: v.array(text) })),
   checkpoint: v.optional(v.object({ files: v.array(text), exitCode: optionalNumber, signal: optionalText })),
+  /** A URL, or a path that is kept like the source of an input. */
+  container: optionalText,
   after: v.optional(v.array(text)),
   gather: optionalText,
   files: v.array(file),

@@ -45,6 +45,8 @@ export interface Spec {
   /** A directory of which each job gets its own copy, and starts in that. It honours .gitignore, and leaves out the paths in `exclude`, which start from it. */
   project?: string | { path: string; exclude?: readonly string[] };
   checkpoint?: Checkpoint;
+  /** An image to run in: a .sif file, or a docker:// or osdf:// URL. */
+  container?: string;
   /** The name of one of the inputs, or an input of its own. */
   stdin?: Input;
   inputs?: Readonly<Record<string, Input>>;
@@ -152,6 +154,7 @@ const spec = v.strictObject({
     ),
   ),
   checkpoint: v.optional(checkpoint),
+  container: v.optional(v.string()),
   stdin: v.optional(input),
   inputs: entriesOf(input),
   outputs: v.optional(v.array(v.string()), []),

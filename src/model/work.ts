@@ -83,6 +83,7 @@ function commandOf(spec: StoredSpec): Record<string, unknown> {
     condor: sortedByName(spec.condor.filter(([command]) => !LIMIT_COMMAND.test(command))),
     project: spec.project && true,
     checkpoint: spec.checkpoint,
+    container: spec.container,
     after: spec.after,
     gather: spec.gather,
     // The same work under other labels is another unit, or it could not be found by them.

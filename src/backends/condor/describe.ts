@@ -95,8 +95,9 @@ export function describe(
   for (const [key, value] of spec.condor) set(key, value.trim());
   set('priority', priority);
   set('request_cpus', resources.cpus);
-  set('request_memory', resources.memoryMb);
-  set('request_disk', resources.diskKb);
+  // Some sites refuse a size without its unit.
+  set('request_memory', resources.memoryMb && `${resources.memoryMb}MB`);
+  set('request_disk', resources.diskKb && `${resources.diskKb}KB`);
   set('request_gpus', resources.gpus);
 
   const inSpec = spec.condor.findLast(([key]) => canonical(key) === 'periodicremove')?.[1];

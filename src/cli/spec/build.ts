@@ -35,6 +35,7 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
       ]),
       condor: pairs(options.condor, fill, (word) => badUsage(`--condor ${word}: expected COMMAND=VALUE.`)),
       stdin: text('stdin'),
+      container: text('container'),
       after: options.after?.map(fill),
       gather: text('gather'),
       tag: text('tag'),

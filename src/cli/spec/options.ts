@@ -14,6 +14,7 @@ const VALUES = [
   'retries',
   'timeLimit',
   'project',
+  'container',
   'checkpointExit',
   'checkpointSignal',
   'gather',

@@ -32,6 +32,7 @@ import { type SnapshotSource, sourceFromConfig, sourceFromText } from '../../sto
 import { nonce, randomUUID } from '../../support/crypto.js';
 import { stat } from '../../support/files.js';
 import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent, upstreamOf } from './checks.js';
+import { placementOf } from './placement.js';
 
 export interface Plan {
   spec: StoredSpec;
@@ -93,6 +94,8 @@ export class Planner {
       project,
       checkpoint: checkpointOf(given, settings.layout),
       ...upstreamOf(given, settings.layout),
+      container: given.container,
+      ...placementOf(given, this.paths),
       args: given.args,
       env: given.env,
       inherited: this.#inherited,
