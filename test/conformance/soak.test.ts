@@ -6,4 +6,6 @@ test('the short soak finds no fault', { timeout: 600_000 }, async () => {
   const { faults, figures } = await soak({ where, units: 80, kills: 16, minutes: 8 });
   expect(faults).toEqual([]);
   expect(figures.events).toBeGreaterThan(80);
+  expect(figures.fixedMembers).toBeGreaterThan(0);
+  expect(figures.autoMembers).toBeGreaterThan(0);
 });

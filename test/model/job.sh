@@ -6,7 +6,17 @@ report() {
   echo "$1 row=$row code=$edition $(cat params table tree/deep/leaf "$data" | xargs) tree=$(ls tree | xargs)" >>out.txt
 }
 
-echo "start $row $$" >>"$LEDGER/jobs"
+# A directory is named after its unit, except for the sandbox of a job that has no bundle.
+unit=${PWD##*/}
+if [ -n "$_CONDOR_JOB_AD" ] && ! grep -qa _dcapi_bundle_ "/proc/$PPID/cmdline"; then
+  unit=$(sed -n 's|^Iwd = ".*/\(.*\)"$|\1|p' "$_CONDOR_JOB_AD")
+fi
+note() { echo "$1 $row $$ $PPID $unit" >>"$LEDGER/jobs"; }
+
+note start
+grep -qa _dcapi_bundle_ "/proc/$PPID/cmdline" && note member
+exec 6>>"$LEDGER/alive.$unit"
+flock -n 6 || note overlap
 report first
 echo x >>scratch
 echo edited >>params
@@ -17,10 +27,10 @@ if [ "${0##*/}" = sim ]; then
   { chmod u+w "$0" && echo '# edited' >>"$0"; } 2>/dev/null
 fi
 
-until [ -e "$LEDGER/gate" ] || [ ! -d "$LEDGER" ]; do sleep 0.05; done
+until [ -e "$LEDGER/gate" ] || [ -e "$LEDGER/pass.$$" ] || [ ! -d "$LEDGER" ]; do sleep 0.05 6>&-; done
 
 report second
 cat scratch >>out.txt
 rm "$LEDGER/fail.$row" 2>/dev/null && exit 7
-echo "done $row $$" >>"$LEDGER/jobs"
+note "done"
 exit 0

@@ -2,13 +2,27 @@
 // The seed fixes the actions. Where they fall in a job's life also depends on the machine.
 import { execa } from 'execa';
 import { Master } from '../../dist/index.js';
+import { EVICTIONS, KILLS } from '../soak/carriers.mjs';
 import { random } from '../soak/random.mjs';
 import { Oracle } from './oracle.mjs';
 import { Project, ROWS, SWEEPS } from './project.mjs';
 import { User } from './user.mjs';
 
-const WEIGHTS = { edit: 6, undo: 2, submit: 6, run: 2, fail: 2, retry: 3, hold: 2, release: 2, evict: 2, collect: 2 };
+const WEIGHTS = {
+  edit: 6,
+  undo: 2,
+  submit: 6,
+  run: 2,
+  fail: 2,
+  retry: 3,
+  hold: 2,
+  release: 2,
+  evict: 2,
+  killCarrier: 2,
+  collect: 2,
+};
 const ACTIONS = [...Object.entries(WEIGHTS).flatMap(([action, weight]) => Array(weight).fill(action)), 'openGate'];
+const BUNDLES = [undefined, 2, 'auto'];
 const PARTS = ['program', 'copied', 'linked', 'directory', 'script', 'data'];
 
 /** It begins with jobs under way, and ends with both sweeps run to their end. */
@@ -24,22 +38,30 @@ export function plan(seed, steps) {
   const sweeps = Object.keys(SWEEPS);
   const ofSweep = () => ({ sweep: pick(sweeps), ...sometimesKilled() });
   const choice = () => ({ choice: Math.floor(next() * 100) / 100 });
+  const bundled = () => ({ ...ofSweep(), bundle: pick(BUNDLES) });
+  const blow = (ways, bundles) => ({
+    ...choice(),
+    bundle: pick(bundles),
+    how: pick(Object.keys(ways)),
+    late: next() < 0.6,
+  });
   const details = {
     edit: () => ({ part: pick(PARTS), inPlace: next() < 0.5, ...choice() }),
     undo: () => ({ inPlace: next() < 0.5, ...choice() }),
     fail: () => ({ row: pick(ROWS) }),
-    submit: ofSweep,
-    run: ofSweep,
+    submit: bundled,
+    run: bundled,
     collect: ofSweep,
     retry: sometimesKilled,
-    hold: choice,
-    evict: choice,
+    hold: () => ({ ...choice(), bundle: pick(BUNDLES) }),
+    evict: () => blow(EVICTIONS, BUNDLES),
+    killCarrier: () => blow(KILLS, BUNDLES.slice(1)),
   };
   const middle = Array.from({ length: steps }, () => {
     const action = pick(ACTIONS);
     return { action, ...details[action]?.() };
   });
-  const both = (action) => sweeps.map((sweep) => ({ action, sweep }));
+  const both = (action) => sweeps.map((sweep, n) => ({ action, sweep, bundle: BUNDLES[n] }));
   return [...both('submit'), ...middle, ...both('run')];
 }
 
@@ -65,6 +87,7 @@ export async function play({ backend, parent, steps, seed }) {
     steps: story.length,
     units: (await master.counts()).total,
     starts: project.recorded('start').length,
+    startsInBundles: project.recorded('member').length,
     compared: oracle.compared,
     ...user.figures,
     seconds: Math.round((Date.now() - began) / 1000),

@@ -65,6 +65,7 @@ export class Oracle {
     for (const id of this.#units.keys())
       if (!statuses.some((status) => status.id === id)) this.faults.push(`unit ${id} is gone`);
     this.#checkTwins();
+    this.#checkStarts(statuses);
     for (const row of ROWS) {
       const units = statuses.filter((status) => rowOf(status) === row);
       await this.#checkWaste(row, units, done.filter((job) => job.row === row).length);
@@ -112,6 +113,9 @@ export class Oracle {
     const unit = this.#units.get(status.id);
     if (status.state === 'unknown' || (status.phase === 'held' && !status.hold.byUser))
       this.faults.push(`${nameOf(status)} is ${summaryOf(status)}`);
+    // Nobody here removes a job or kills a scheduler, and the units have no retry to spend.
+    if (status.state === 'aborted' && /vanished|removed from the queue|bundle/.test(status.reason))
+      this.faults.push(`${nameOf(status)} was given up: ${status.reason}`);
     if (status.result && !isOk(status) && status.result.exitCode !== PLANNED_FAILURE)
       this.faults.push(`${nameOf(status)} failed unasked: ${status.reason} ${status.result.stderrTail}`);
     if (!isOk(status)) {
@@ -124,6 +128,19 @@ export class Oracle {
       this.faults.push(`${nameOf(status)} is ok with\n${output}but was asked for\n${[...unit.versions].join('or\n')}`);
     if ((unit.result ?? output) !== output) this.faults.push(`the stored result of ${nameOf(status)} has changed`);
     unit.result = output;
+  }
+
+  #checkStarts(statuses) {
+    const starts = this.project.recorded('start');
+    for (const { row, unit } of this.project.recorded('overlap'))
+      this.faults.push(`row ${row} (unit ${unit}) ran in two places at once`);
+    for (const status of statuses.filter(isOk)) {
+      const unit = this.#units.get(status.id);
+      const count = starts.filter((job) => job.unit === status.id).length;
+      unit.starts ??= count;
+      if (count === 0) this.faults.push(`${nameOf(status)} is ok, but never started`);
+      if (count > unit.starts) this.faults.push(`${nameOf(status)} started again after it had finished`);
+    }
   }
 
   // Only a retry, which the user asked for, may arrive at a version that another unit already has.
@@ -141,7 +158,7 @@ export class Oracle {
     if (computations <= explained) return;
     for (const { name } of statuses) {
       const { attempts } = await (await this.master.get(name)).details();
-      explained += attempts.filter(({ state }) => state === 'aborted').length;
+      explained += attempts.filter(({ state, reason }) => state === 'aborted' && !/bundle/.test(reason)).length;
     }
     if (computations > explained)
       this.faults.push(`row ${row} was computed ${computations} times, and only ${explained} have a reason`);

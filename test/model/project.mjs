@@ -22,6 +22,7 @@ export class Project {
     this.dir = fs.realpathSync(fs.mkdtempSync(`${parent}/dcapi-model-`));
     /** Jobs see this folder on every pool. */
     this.outside = fs.realpathSync(fs.mkdtempSync(`${os.tmpdir()}/dcapi-outside-`));
+    this.backend = backend;
     this.ledger = `${this.outside}/ledger`;
     this.config = `${this.dir}/dcapi.conf`;
     this.files = {
@@ -44,9 +45,12 @@ export class Project {
   }
 
   /** What follows `dcapi run` or `dcapi submit`. */
-  sweepArguments(sweep) {
+  sweepArguments(sweep, bundle) {
     const files = ['--in', 'params', '--in', 'tree', '--link', 'table', '--out', 'out.txt'];
     const options = ['--each', `${sweep}.csv`, '--tag', sweep, '--env', `LEDGER=${this.ledger}`];
+    if (bundle) options.push('--bundle', String(bundle));
+    // Two rows share an automatic bundle only if there is room for one job. The pool has 8 cores.
+    if (bundle === 'auto') options.push('--cpus', this.backend === 'local' ? '2' : '5');
     return [...options, ...files, '--', ...this.#command(sweep, '{n}')];
   }
 
@@ -83,14 +87,22 @@ export class Project {
     else fs.rmSync(`${this.ledger}/gate`, { force: true });
   }
 
+  /** One job goes on although the gate is closed. */
+  letPass({ pid }) {
+    fs.writeFileSync(`${this.ledger}/pass.${pid}`, '');
+  }
+
   failOnce(row) {
     fs.writeFileSync(`${this.ledger}/fail.${row}`, '');
   }
 
-  /** What the jobs themselves recorded: `start`, or `done` for a whole, successful computation. */
+  /**
+   * What the jobs themselves recorded: `start`, `member` for a start in a bundle, `overlap` for one beside another of
+   * the same unit, or `done` for a whole, successful computation.
+   */
   recorded(what) {
-    const entries = read(`${this.ledger}/jobs`).matchAll(new RegExp(`^${what} (\\d+) (\\d+)$`, 'gm'));
-    return [...entries].map(([, row, pid]) => ({ row, pid }));
+    const entries = read(`${this.ledger}/jobs`).matchAll(new RegExp(`^${what} (\\d+) (\\d+) (\\d+) (\\S+)$`, 'gm'));
+    return [...entries].map(([, row, pid, parent, unit]) => ({ row, pid, parent, unit }));
   }
 
   executing() {

@@ -1,28 +1,23 @@
 // The things that a user does to a project. Each tells the oracle what it asked for.
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import { Interrupter } from './interrupter.mjs';
+import { PATIENCE_SECONDS, patiently, until } from './patience.mjs';
 import { SWEEPS } from './project.mjs';
 
 const root = path.resolve(import.meta.dirname, '../..');
-const PATIENCE_SECONDS = 180;
 
 const isLive = ({ state, phase }) => state === 'running' && phase !== 'held';
 const hasJob = ({ phase }) => phase === 'queued' || phase === 'executing';
 const hasFailed = ({ state, result }) => state === 'aborted' || result?.ok === false;
-const patiently = () => ({ signal: AbortSignal.timeout(PATIENCE_SECONDS * 1000) });
 const pick = (list, choice) => list[Math.floor(choice * list.length)];
 
-async function until(condition) {
-  const { signal } = patiently();
-  while (!(await condition())) await sleep(50, undefined, { signal });
-}
-
 export class User {
-  figures = { kills: 0, retries: 0, holds: 0, evictions: 0 };
+  figures = { kills: 0, retries: 0, holds: 0, evictions: 0, carrierEvictions: 0, carrierKills: 0, halfDone: 0 };
 
   constructor({ project, master, oracle, backend }) {
     Object.assign(this, { project, master, oracle, backend });
+    this.interrupter = new Interrupter({ project, master, oracle });
   }
 
   async edit({ part, inPlace, choice }) {
@@ -45,20 +40,20 @@ export class User {
     this.project.setGate(true);
   }
 
-  async submit({ sweep, kill }) {
+  async submit({ sweep, bundle, kill }) {
     if (!(await this.master.statuses()).some(isLive)) this.project.setGate(false);
-    await this.#sweep(['submit'], sweep, kill);
+    await this.#sweep(['submit'], sweep, bundle, kill);
   }
 
-  async run({ sweep, kill }) {
+  async run({ sweep, bundle, kill }) {
     const command = ['run', '--collect', `results/${sweep}`];
     this.project.setGate(true);
-    if (kill) return this.#sweep(command, sweep, kill);
+    if (kill) return this.#sweep(command, sweep, bundle, kill);
     await this.release();
     const wasLive = (await this.master.statuses({ tag: sweep })).some(isLive);
-    let exitCode = await this.#sweep(command, sweep);
+    let exitCode = await this.#sweep(command, sweep, bundle);
     // A job that was under way during an edit may end aborted, although the edit has been undone since.
-    if (wasLive && exitCode !== 0) exitCode = await this.#sweep(command, sweep);
+    if (wasLive && exitCode !== 0) exitCode = await this.#sweep(command, sweep, bundle);
     const listed = await this.list();
     this.oracle.checkCurrent(sweep, listed, exitCode);
     this.oracle.checkCollected(sweep, listed);
@@ -72,8 +67,8 @@ export class User {
     await this.#dcapi(['retry', ...failed.map(({ name }) => name)], kill);
   }
 
-  async hold({ choice }) {
-    await this.#provideAJob(choice);
+  async hold({ choice, bundle }) {
+    await this.#provideAJob(choice, bundle);
     const status = pick((await this.master.statuses()).filter(hasJob), choice);
     if (status) await this.#hold(status);
   }
@@ -82,25 +77,24 @@ export class User {
     for (const unit of await this.master.list({ state: 'held' })) await unit.release(patiently());
   }
 
-  async evict({ choice }) {
-    await this.#provideAJob(choice);
-    // A job's own note of its start may come before the log's.
-    await until(async () => {
-      const { queued, executing } = await this.master.counts();
-      return executing > 0 || queued === 0;
-    });
-    const status = pick(await this.master.statuses({ state: 'executing' }), choice);
-    if (!status) return;
-    this.figures.evictions += 1;
-    if (this.backend === 'local') {
-      await this.#hold(status);
-      const unit = await this.master.get(status.name);
-      if ((await unit.status()).phase === 'held') await unit.release(patiently());
+  async evict({ choice, bundle, how, late }) {
+    const target = pick(await this.#targets(choice, bundle, late), choice);
+    if (!target) return;
+    if (this.backend !== 'local') {
+      if (await this.interrupter.strike(how, target))
+        this.figures[target.carrier ? 'carrierEvictions' : 'evictions'] += 1;
       return;
     }
-    // The eviction comes a moment after the command, and the gate may have opened by then.
-    this.oracle.interrupted(status);
-    await execa('condor_vacate_job', [status.jobId], { reject: false });
+    this.figures.evictions += 1;
+    await this.#hold(target.status);
+    const unit = await this.master.get(target.status.name);
+    if ((await unit.status()).phase === 'held') await unit.release(patiently());
+  }
+
+  async killCarrier({ choice, bundle, how, late }) {
+    const members = (await this.#targets(choice, bundle, late)).filter(({ carrier }) => carrier);
+    if (members.length > 0 && (await this.interrupter.strike(how, pick(members, choice))))
+      this.figures.carrierKills += 1;
   }
 
   async collect({ sweep, kill }) {
@@ -144,9 +138,9 @@ export class User {
     return exitCode;
   }
 
-  async #sweep(command, sweep, kill) {
+  async #sweep(command, sweep, bundle, kill) {
     const before = await this.master.statuses();
-    const exitCode = await this.#dcapi([...command, ...this.project.sweepArguments(sweep)], kill);
+    const exitCode = await this.#dcapi([...command, ...this.project.sweepArguments(sweep, bundle)], kill);
     this.oracle.swept(sweep, before, await this.master.statuses(), exitCode === undefined);
     return exitCode;
   }
@@ -162,11 +156,18 @@ export class User {
     }
   }
 
+  /** With `late`, a member finishes first, so that the interruption finds its bundle half done. */
+  async #targets(choice, bundle, late) {
+    await this.#provideAJob(choice, bundle);
+    if (late && (await this.interrupter.advance())) this.figures.halfDone += 1;
+    return this.interrupter.targets();
+  }
+
   /** Most of the time all work is done, and there would be nothing to interrupt. */
-  async #provideAJob(choice) {
+  async #provideAJob(choice, bundle) {
     if (!(await this.master.statuses()).some(isLive)) {
       this.project.edit('copied', false);
-      await this.submit({ sweep: pick(Object.keys(SWEEPS), choice) });
+      await this.submit({ sweep: pick(Object.keys(SWEEPS), choice), bundle });
     }
     await this.#letAJobStart();
   }

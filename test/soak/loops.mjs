@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { random } from './random.mjs';
+import { endOfGroup, specOf } from './specs.mjs';
 
 const { Master } = await import(process.env.SOAK_BUILD);
 const ledger = process.env.SOAK_LEDGER;
@@ -16,27 +17,15 @@ const excuse =
     if (!['SCHEDULER_UNREACHABLE', ...codes].includes(error.code)) throw error;
   };
 
-function specOf(n) {
-  const args = [ledger, `u${n}`, String(n % 5 === 0 ? 8 : n % 3), n % 11 === 0 ? '3' : '0'];
-  const order = { tag: `t${n}`, after: n % 8 >= 6 ? [`t${n - 1}`, `t${n - 5}`] : [] };
-  return {
-    ...order,
-    key: `u${n}`,
-    executable: `${import.meta.dirname}/job.sh`,
-    args,
-    outputs: ['out'],
-    retries: n % 2,
-  };
-}
-
 const loops = {
   async submit() {
     const from = number('submitted');
-    const to = Math.min(number('allowed'), from + 1 + Math.floor(next() * 12));
-    if (to <= from) return sleep(30);
+    const wanted = Math.min(number('allowed'), from + 1 + Math.floor(next() * 12));
+    if (wanted <= from) return sleep(30);
+    const to = Math.min(Number(process.env.SOAK_UNITS), endOfGroup(wanted - 1));
     console.log('submitting');
     await master
-      .submit(Array.from({ length: to - from }, (_, n) => specOf(from + n)))
+      .submit(Array.from({ length: to - from }, (_, n) => specOf(from + n, ledger)))
       .then(() => note('submitted', to), excuse());
   },
 

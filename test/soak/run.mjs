@@ -1,9 +1,10 @@
-// npm run soak -- [--where local,condor,transfer] [--units N] [--kills N] [--seed N] [--break hold|ack]
+// npm run soak -- [--where local,condor,transfer] [--units N] [--kills N] [--seed N] [--break FAULT]
+// The faults are in breaks.mjs: hold, ack, double, forget and spend.
 // With SOAK_KEEP=DIR, the files of a run that fails are copied into that directory.
 import { parseArgs } from 'node:util';
 import { soak } from './soak.mjs';
 
-const defaults = { where: 'local,condor', units: '2000', kills: '200', seed: '1', break: '' };
+const defaults = { where: 'local,condor,transfer', units: '2000', kills: '200', seed: '1', break: '' };
 const { values } = parseArgs({
   options: Object.fromEntries(
     Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),

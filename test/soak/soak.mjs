@@ -1,4 +1,4 @@
-// Five loops work on one directory, each in a process of its own, while this one kills them, and the scheduler too.
+// Five loops work on one directory, each in a process of its own, while this one kills them, the scheduler and carriers.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -10,32 +10,13 @@ import { Master } from '../../dist/index.js';
 import { daemonsOf, startPool } from '../pool/pool.mjs';
 import { read } from '../support/read.mjs';
 import { audit } from './audit.mjs';
+import { brokenBuild } from './breaks.mjs';
+import { disturb } from './disturb.mjs';
 import { random } from './random.mjs';
 
 const root = path.resolve(import.meta.dirname, '../..');
 const LOOPS = ['submit', 'poll', 'consume', 'meddle', 'supervise'];
 const VICTIMS = [...LOOPS, 'submit', 'consume'];
-
-/** Faults to put into a copy of the build, to show that the soak notices them. */
-const BREAKS = {
-  hold: [
-    ['backends/condor/condor.js', "{ key: 'hold', value: 'true' }", "{ key: 'hold', value: 'false' }"],
-    ['backends/local/local.js', "this.#queue.put('staged', `", "this.#queue.ring(); this.#queue.put('idle', `"],
-  ],
-  ack: [['engine/events/events.js', 'acknowledge(eventId) {', '$& if (Math.random() < 0.1) return;']],
-};
-
-function brokenBuild(dir, name) {
-  fs.cpSync(`${root}/dist`, `${dir}/dist`, { recursive: true });
-  fs.copyFileSync(`${root}/package.json`, `${dir}/package.json`);
-  fs.symlinkSync(`${root}/node_modules`, `${dir}/node_modules`);
-  for (const [file, from, to] of BREAKS[name]) {
-    const code = fs.readFileSync(`${dir}/dist/${file}`, 'utf8');
-    if (!code.includes(from)) throw new Error(`${file} no longer has ${from}`);
-    fs.writeFileSync(`${dir}/dist/${file}`, code.replace(from, to));
-  }
-  return `${dir}/dist/index.js`;
-}
 
 /** The runner's pid is in its lease. */
 function localRunners(instance) {
@@ -79,7 +60,7 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
       .join('\n')}\n`,
   );
   fs.mkdirSync(`${ledger}/alive`);
-  for (const file of ['allowed', 'submitted', 'jobs', 'events', 'verdicts', 'faults'])
+  for (const file of ['allowed', 'submitted', 'jobs', 'events', 'verdicts', 'interruptions', 'faults'])
     fs.writeFileSync(`${ledger}/${file}`, '');
   const before = { ...process.env };
   Object.assign(process.env, pool?.env);
@@ -90,6 +71,7 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
     DCAPI_CONFIG: config,
     SOAK_LEDGER: ledger,
     SOAK_BUILD: build,
+    SOAK_UNITS: String(units),
   };
 
   const children = new Map();
@@ -131,6 +113,8 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
   const submitted = () => Number(fs.readFileSync(`${ledger}/submitted`, 'utf8').trim().split('\n').at(-1));
   let schedulerKills = 0;
   let clean = false;
+  const calm = new AbortController();
+  const disturbing = disturb({ ledger, next: random(`${seed}/carriers`), canEvict: !!pool, signal: calm.signal });
   try {
     LOOPS.forEach(start);
     for (let done = 1; done <= kills; done += 1) {
@@ -143,6 +127,7 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
       start(victim);
       for (const pid of done % 20 !== 8 ? [] : pool ? daemonsOf(pool, 'condor_schedd') : localRunners(master.dir)) {
         process.kill(pid, 'SIGKILL');
+        fs.appendFileSync(`${ledger}/interruptions`, `scheduler - ${Date.now()}\n`);
         schedulerKills += 1;
       }
       // The kills keep step with the work, so that they fall on all of it.
@@ -160,10 +145,12 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
       const { finished, aborted, held } = await master.counts();
       return finished + aborted + held >= units;
     });
+    calm.abort();
+    const disturbances = await disturbing;
     await until(async () => (await master.pending()).length === 0);
     for (const name of LOOPS) await kill(name);
     await master.process({}, { signal });
-    const { faults, figures } = await audit(master, ledger, units);
+    const { faults, figures } = await audit(master, ledger, units, where);
     const deadline = Date.now() + 30_000;
     await until(async () => (await master.setup()).queued === 0 || Date.now() > deadline);
     if ((await master.setup()).queued > 0) faults.push('the queue is not empty');
@@ -172,7 +159,18 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
     clean = faults.length === 0;
     return {
       faults,
-      figures: { units, kills, selfKills, schedulerKills, ok, failed: failed - aborted, aborted, ...figures, seconds },
+      figures: {
+        units,
+        kills,
+        selfKills,
+        schedulerKills,
+        ...disturbances,
+        ok,
+        failed: failed - aborted,
+        aborted,
+        ...figures,
+        seconds,
+      },
     };
   } catch (error) {
     if (!signal.aborted) throw error;
@@ -181,6 +179,8 @@ export async function soak({ where, units, kills, seed = 1, broken, minutes = 30
       figures: { submitted: submitted() },
     };
   } finally {
+    calm.abort();
+    await disturbing;
     for (const name of LOOPS) await kill(name);
     await master.close();
     if (!clean && process.env.SOAK_KEEP)
