@@ -65,10 +65,13 @@ export function plan(seed, steps) {
   return [...both('submit'), ...middle, ...both('run')];
 }
 
-/** Works in a new folder under `parent`, and stops at the first step with a fault. `story` has a line for each step. */
-export async function play({ backend, parent, steps, seed }) {
+/**
+ * Works in a new folder under `parent`, and stops at the first step with a fault. `story` has a line for each step.
+ * `hasWideSlot` says that there is room for exactly one job with two cores.
+ */
+export async function play({ backend, parent, steps, seed, hasWideSlot = backend === 'local' }) {
   const began = Date.now();
-  const project = new Project(parent, backend);
+  const project = new Project(parent, backend, hasWideSlot);
   const master = await Master.open(project.config);
   const oracle = new Oracle(project, master);
   const user = new User({ project, master, oracle, backend });

@@ -18,11 +18,11 @@ export class Project {
   #edits = [];
   #byHand = new Map();
 
-  constructor(parent, backend) {
+  constructor(parent, backend, hasWideSlot) {
     this.dir = fs.realpathSync(fs.mkdtempSync(`${parent}/dcapi-model-`));
     /** Jobs see this folder on every pool. */
     this.outside = fs.realpathSync(fs.mkdtempSync(`${os.tmpdir()}/dcapi-outside-`));
-    this.backend = backend;
+    this.hasWideSlot = hasWideSlot;
     this.ledger = `${this.outside}/ledger`;
     this.config = `${this.dir}/dcapi.conf`;
     this.files = {
@@ -49,8 +49,8 @@ export class Project {
     const files = ['--in', 'params', '--in', 'tree', '--link', 'table', '--out', 'out.txt'];
     const options = ['--each', `${sweep}.csv`, '--tag', sweep, '--env', `LEDGER=${this.ledger}`];
     if (bundle) options.push('--bundle', String(bundle));
-    // Two rows share an automatic bundle only if there is room for one job. The pool has 8 cores.
-    if (bundle === 'auto') options.push('--cpus', this.backend === 'local' ? '2' : '5');
+    // Two rows share an automatic bundle only if they fit no more than one slot.
+    if (bundle === 'auto' && this.hasWideSlot) options.push('--cpus', '2');
     return [...options, ...files, '--', ...this.#command(sweep, '{n}')];
   }
 

@@ -5,6 +5,8 @@ import { parseArgs } from 'node:util';
 import { startPool } from '../pool/pool.mjs';
 import { play } from './model.mjs';
 
+const ONE_WIDE_SLOT =
+  'SLOT_TYPE_1 = cpus=1\nNUM_SLOTS_TYPE_1 = 6\nSLOT_TYPE_1_PARTITIONABLE = false\nSLOT_TYPE_2 = cpus=2\nNUM_SLOTS_TYPE_2 = 1';
 const defaults = { where: 'local,condor,transfer', steps: '500', seed: '1' };
 const { values } = parseArgs({
   options: Object.fromEntries(
@@ -15,7 +17,8 @@ for (const name of ['DCAPI_CONFIG', 'NODE_EXTRA_CA_CERTS']) delete process.env[n
 
 for (const where of values.where.split(',')) {
   if (!defaults.where.split(',').includes(where)) throw new Error(`--where takes ${defaults.where}, not ${where}`);
-  const pool = where === 'local' ? undefined : await startPool({ transfer: where === 'transfer' });
+  const pool =
+    where === 'local' ? undefined : await startPool({ transfer: where === 'transfer', config: ONE_WIDE_SLOT });
   const before = { ...process.env };
   Object.assign(process.env, pool?.env);
   try {
@@ -24,6 +27,7 @@ for (const where of values.where.split(',')) {
       parent: pool?.work ?? os.tmpdir(),
       steps: Number(values.steps),
       seed: values.seed,
+      hasWideSlot: true,
     });
     const summary = Object.entries(figures).map((pair) => pair.join(' '));
     console.log(`${where}: ${faults.length} faults; ${summary.join(', ')}`);

@@ -1,6 +1,6 @@
-// The soak's units come in rounds of 48. A third of them get jobs of their own, a third ask for bundles of a fixed size,
-// and a third for automatic ones.
-const ROUND = 48;
+// The soak's units come in rounds: 16 get jobs of their own, 16 ask for bundles of a fixed size, and 24 for automatic
+// ones, which is three for each slot.
+const ROUND = 56;
 
 /** Units share a bundle only if they have the same tag and are submitted together. */
 function groupOf(n) {
@@ -12,8 +12,8 @@ function groupOf(n) {
     return { end: n + 1, tag: `t${n}`, after };
   }
   if (n < first + 32) return { end: first + 32, tag: `second${first}`, bundle: 10 - size, after: [`t${first + 9}`] };
-  // Some rounds have run times to go by, and some have none. Two cores each leave fewer slots to share the units among.
-  return { end: first + ROUND, tag: `auto${first - (first % (2 * ROUND))}`, bundle: 'auto', resources: { cpus: 2 } };
+  // Some rounds have run times to go by, and some have none.
+  return { end: first + ROUND, tag: `auto${first - (first % (2 * ROUND))}`, bundle: 'auto' };
 }
 
 /** Where a submit that includes this unit may end. */
