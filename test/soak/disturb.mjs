@@ -5,7 +5,7 @@ import { carrierAbove, EVICTIONS, interrupt, KILLS } from './carriers.mjs';
 import { rowsOf } from './ledger.mjs';
 
 /** The share of the members' starts that an interruption follows. */
-const CHANCE = 0.15;
+const CHANCE = 0.25;
 
 /** Goes on until the signal is aborted, and resolves with figures. The local back end has no evictions. */
 export async function disturb({ ledger, next, canEvict, signal }) {
