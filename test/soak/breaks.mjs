@@ -21,7 +21,10 @@ const BREAKS = {
     ],
   ],
   // A carrier that was evicted forgets which members have ended. This needs a pool.
-  forget: [['launcher/bundle.sh', 'dc_pass_\\1=1', ':']],
+  forget: [
+    ['launcher/bundle.sh', 'dc_pass_\\1=1', ':'],
+    ['launcher/bundle.sh', '"complete $dc_job" ] || return', '"" ] || :'],
+  ],
   // The members that wait in a killed carrier spend a retry.
   spend: [['model/bundle-log.js', 'if (this.#hasStarted)', "$& return { type: 'vanished' }; else if (false)"]],
 };
