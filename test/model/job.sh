@@ -9,7 +9,7 @@ report() {
 # A directory is named after its unit, except for the sandbox of a job that has no bundle.
 unit=${PWD##*/}
 if [ -n "$_CONDOR_JOB_AD" ] && ! grep -qa _dcapi_bundle_ "/proc/$PPID/cmdline"; then
-  unit=$(sed -n 's|^Iwd = ".*/\(.*\)"$|\1|p' "$_CONDOR_JOB_AD")
+  unit=$(sed -n 's|^OrigIwd = ".*/\(.*\)"$|\1|p' "$_CONDOR_JOB_AD")
 fi
 note() { echo "$1 $row $$ $PPID $unit" >>"$LEDGER/jobs"; }
 

@@ -30,7 +30,9 @@ export class Oracle {
     for (const status of after) {
       if (!this.#units.has(status.id)) this.#track(status, [this.project.byHand(rowOf(status))]);
       const earlier = before.find(({ id }) => id === status.id);
-      if (earlier?.state === 'finished' && earlier.attempt !== status.attempt)
+      // A unit that has failed runs again when the sweep asks for other resources.
+      const mayRestart = earlier?.state !== 'finished' || (!isOk(earlier) && earlier.cores !== status.cores);
+      if (!mayRestart && earlier.attempt !== status.attempt)
         this.faults.push(`the sweep started ${nameOf(status)} again, although it had finished`);
     }
   }

@@ -139,10 +139,18 @@ export class User {
   }
 
   async #sweep(command, sweep, bundle, kill) {
-    const before = await this.master.statuses();
+    const before = await this.#statusesWithCores();
     const exitCode = await this.#dcapi([...command, ...this.project.sweepArguments(sweep, bundle)], kill);
-    this.oracle.swept(sweep, before, await this.master.statuses(), exitCode === undefined);
+    this.oracle.swept(sweep, before, await this.#statusesWithCores(), exitCode === undefined);
     return exitCode;
+  }
+
+  async #statusesWithCores() {
+    const withCores = async (status) => {
+      const { resources } = await (await this.master.get(status.name)).details();
+      return { ...status, cores: resources.cpus };
+    };
+    return Promise.all((await this.master.statuses()).map(withCores));
   }
 
   async #hold(status) {
