@@ -46,6 +46,16 @@ export class Oracle {
     }
   }
 
+  /** A file that an argument names is neither copied nor checked, so a job that starts after an edit reads the edit. */
+  dataEdited(statuses) {
+    const label = read(this.project.files.data).trim();
+    for (const { id } of statuses) {
+      const unit = this.#units.get(id);
+      for (const version of [...(unit?.versions ?? [])]) unit.versions.add(version.replaceAll(/data-\d+/g, label));
+      if (unit) unit.mayReadEdit = true;
+    }
+  }
+
   /** A job that is stopped near its end may have computed everything in vain. */
   interrupted(status) {
     this.#interruptions.push(rowOf(status));
@@ -145,9 +155,9 @@ export class Oracle {
     }
   }
 
-  // Only a retry, which the user asked for, may arrive at a version that another unit already has.
+  // Only a retry, which the user asked for, or an edit of the data may lead to a version that another unit has.
   #checkTwins() {
-    const finished = [...this.#units.values()].filter(({ result }) => result);
+    const finished = [...this.#units.values()].filter(({ result, mayReadEdit }) => result && !mayReadEdit);
     for (const unit of finished) {
       if (!unit.retried && finished.some(({ result, since }) => result === unit.result && since < unit.since))
         this.faults.push(`a second unit computed this version of row ${unit.row}:\n${unit.result}`);

@@ -24,12 +24,14 @@ export class User {
     if (part === 'data') await this.#stopJobs(choice);
     else if (choice < 0.5) await this.#letAJobStart();
     this.project.edit(part, inPlace);
+    if (part === 'data') this.oracle.dataEdited(await this.master.statuses({ state: 'running' }));
   }
 
   async undo({ inPlace, choice }) {
     const earlier = this.project.earlier(choice);
     if (earlier?.part === 'data') await this.#stopJobs(choice);
     if (earlier) this.project.restore(earlier, inPlace);
+    if (earlier?.part === 'data') this.oracle.dataEdited(await this.master.statuses({ state: 'running' }));
   }
 
   fail({ row }) {
