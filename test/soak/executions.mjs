@@ -76,7 +76,10 @@ export class ExecutionAudit {
     }
     const last = attempts.at(-1);
     const spent = attempts.filter(spendsRetry).length;
-    if (last && (spendsRetry(last) ? spent !== retries + 1 : spent > retries))
+    // A job may fail before a cancel reaches it, and is then not retried.
+    const wasCancelled = this.interruptions.some(({ how, job }) => how === 'cancel' && job === key);
+    const hasFailed = last !== undefined && spendsRetry(last);
+    if (spent > retries + Number(hasFailed) || (hasFailed && spent <= retries && !wasCancelled))
       this.faults.push(`${key} has ${retries} retries, and ended after ${spent} failed attempts`);
     if (last?.state === 'aborted' && !hasVanished(last) && !/cancelled/.test(last.reason))
       this.faults.push(`${key} was given up: ${last.reason}`);

@@ -77,10 +77,14 @@ const loops = {
     const units = await master.list({ state: ['running', 'suspended'] });
     console.log('meddling');
     const options = { signal: AbortSignal.timeout(3000) };
+    const cancel = (unit) => {
+      note('interruptions', 'cancel', unit.key, Date.now());
+      return unit.cancel(options);
+    };
     const meddle = async (unit) => {
       const dice = next();
-      if ((await unit.status()).state === 'suspended') return dice < 0.1 ? unit.cancel(options) : unit.resume(options);
-      return dice < 0.25 ? unit.cancel(options) : unit.suspend(options);
+      if ((await unit.status()).state === 'suspended') return dice < 0.1 ? cancel(unit) : unit.resume(options);
+      return dice < 0.25 ? cancel(unit) : unit.suspend(options);
     };
     const some = units.filter(() => next() < Math.min(0.4, 6 / units.length));
     await Promise.all(some.map((unit) => meddle(unit).catch(excuse('ABORTED', 'WRONG_STATE', 'NO_CHIRP'))));
