@@ -30,7 +30,9 @@ export class Oracle {
     for (const status of after) {
       if (!this.#units.has(status.id)) this.#track(status, [this.project.byHand(rowOf(status))]);
       const earlier = before.find(({ id }) => id === status.id);
-      if (earlier?.state === 'finished' && earlier.attempt !== status.attempt)
+      // A unit that has failed runs again when the sweep asks for other resources.
+      const mayRestart = earlier?.state !== 'finished' || (!isOk(earlier) && earlier.cores !== status.cores);
+      if (!mayRestart && earlier.attempt !== status.attempt)
         this.faults.push(`the sweep started ${nameOf(status)} again, although it had finished`);
     }
   }
@@ -41,6 +43,16 @@ export class Oracle {
       const unit = this.#units.get(status.id);
       unit.versions.add(this.project.byHand(rowOf(status)));
       Object.assign(unit, { retried: true, since: this.#clock++ });
+    }
+  }
+
+  /** A file that an argument names is neither copied nor checked, so a job that starts after an edit reads the edit. */
+  dataEdited(statuses) {
+    const label = read(this.project.files.data).trim();
+    for (const { id } of statuses) {
+      const unit = this.#units.get(id);
+      for (const version of [...(unit?.versions ?? [])]) unit.versions.add(version.replaceAll(/data-\d+/g, label));
+      if (unit) unit.mayReadEdit = true;
     }
   }
 
@@ -65,6 +77,7 @@ export class Oracle {
     for (const id of this.#units.keys())
       if (!statuses.some((status) => status.id === id)) this.faults.push(`unit ${id} is gone`);
     this.#checkTwins();
+    this.#checkStarts(statuses);
     for (const row of ROWS) {
       const units = statuses.filter((status) => rowOf(status) === row);
       await this.#checkWaste(row, units, done.filter((job) => job.row === row).length);
@@ -112,6 +125,9 @@ export class Oracle {
     const unit = this.#units.get(status.id);
     if (status.state === 'unknown' || (status.phase === 'held' && !status.hold.byUser))
       this.faults.push(`${nameOf(status)} is ${summaryOf(status)}`);
+    // Nobody here removes a job or kills a scheduler, and the units have no retry to spend.
+    if (status.state === 'aborted' && /vanished|removed from the queue|bundle/.test(status.reason))
+      this.faults.push(`${nameOf(status)} was given up: ${status.reason}`);
     if (status.result && !isOk(status) && status.result.exitCode !== PLANNED_FAILURE)
       this.faults.push(`${nameOf(status)} failed unasked: ${status.reason} ${status.result.stderrTail}`);
     if (!isOk(status)) {
@@ -126,9 +142,22 @@ export class Oracle {
     unit.result = output;
   }
 
-  // Only a retry, which the user asked for, may arrive at a version that another unit already has.
+  #checkStarts(statuses) {
+    const starts = this.project.recorded('start');
+    for (const { row, unit } of this.project.recorded('overlap'))
+      this.faults.push(`row ${row} (unit ${unit}) ran in two places at once`);
+    for (const status of statuses.filter(isOk)) {
+      const unit = this.#units.get(status.id);
+      const count = starts.filter((job) => job.unit === status.id).length;
+      unit.starts ??= count;
+      if (count === 0) this.faults.push(`${nameOf(status)} is ok, but never started`);
+      if (count > unit.starts) this.faults.push(`${nameOf(status)} started again after it had finished`);
+    }
+  }
+
+  // Only a retry, which the user asked for, or an edit of the data may lead to a version that another unit has.
   #checkTwins() {
-    const finished = [...this.#units.values()].filter(({ result }) => result);
+    const finished = [...this.#units.values()].filter(({ result, mayReadEdit }) => result && !mayReadEdit);
     for (const unit of finished) {
       if (!unit.retried && finished.some(({ result, since }) => result === unit.result && since < unit.since))
         this.faults.push(`a second unit computed this version of row ${unit.row}:\n${unit.result}`);
@@ -141,7 +170,7 @@ export class Oracle {
     if (computations <= explained) return;
     for (const { name } of statuses) {
       const { attempts } = await (await this.master.get(name)).details();
-      explained += attempts.filter(({ state }) => state === 'aborted').length;
+      explained += attempts.filter(({ state, reason }) => state === 'aborted' && !/bundle/.test(reason)).length;
     }
     if (computations > explained)
       this.faults.push(`row ${row} was computed ${computations} times, and only ${explained} have a reason`);
