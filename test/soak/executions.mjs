@@ -95,10 +95,10 @@ export class ExecutionAudit {
       .map(({ how }) => how);
   }
 
-  /** Without file transfer, the start of the next member proves that this one had ended. */
+  /** The start of the next member proves that this one had ended. */
   #mayBeCutShort(execution) {
     const isLast = this.byWorker.get(`${execution.bundle} ${execution.worker}`).at(-1) === execution;
-    return (isLast || this.where === 'transfer') && this.#causes(execution).length > 0;
+    return isLast && this.#causes(execution).length > 0;
   }
 }
 

@@ -54,6 +54,10 @@ dc_await_upload() {
   exit 125
 }
 
+# HTCondor kills a job's processes one by one, and may get to a member first. That is no end of the member's own, so a
+# SIGKILL is recorded only by a shell that outlives it.
+dc_outlive_kill() { [ "$dc_status" != 137 ] || sleep 0.5; }
+
 dc_execute_member() {
   command exec 2>dc_stderr.txt 8>&2 || dc_fail layout
   dc_before
@@ -64,6 +68,7 @@ dc_execute_member() {
     [ "$dc_status" -le 128 ] || [ ! -s "$dc_record" ] || dc_killed=yes
     dc_end_processes
     dc_oldest=${dc_newest:-0}
+    dc_outlive_kill
     # It was evicted, and starts over when the bundle does.
     [ -z "$dc_leaving" ] || [ -z "$dc_signalled" ] || exit 0
     dc_check_results
@@ -81,22 +86,28 @@ dc_execute_member() {
   [ -z "$dc_temporary" ] || dc_empty_temporary
 }
 
+# The paths to the requests and to the members lead through the carrier. A dead one still takes signals for a while.
+dc_has_carrier() { [ -d "$dc_bundle" ]; }
+
 # NUMBER DIRECTORY TIME_LIMIT PLAN ARGUMENT... The file of members has a call for each.
 dc_member() {
   eval "[ -z \"\$dc_pass_$1\" ]" || return 0
   read -r dc_began _ </proc/uptime
-  [ -z "$dc_leaving" ] && kill -0 "$PPID" || exit 0
+  [ -z "$dc_leaving" ] && dc_has_carrier || exit 0
   [ -z "$dc_index" ] || [ "${dc_began%.*}" -lt "$dc_until" ] || exit 0
   dc_index=$1 dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
   # This comes before the look at the requests. So a request that is seen earlier in the events is always obeyed.
   echo "start $1 $dc_began $3 ." >&5 || exit 125
   dc_read_stops
+  dc_has_carrier || exit 0
   eval "[ -z \"\$dc_pass_$1\" ]" || { echo "skip $1 ." >&5 && return; }
   dc_read_plan "$4"
   if cd -P "$dc_home/$2" 2>/dev/null; then
     shift 4
     unset OLDPWD
     if dc_enter_unit; then dc_execute_member "$@"; else dc_status=0; fi
+  else
+    dc_has_carrier || exit 0
   fi
   times >&5
   echo "end $dc_index $dc_status ${dc_killed:-no} $dc_now ." >&5 || exit 125

@@ -140,6 +140,7 @@ dc_carry() {
     dc_end_processes
     [ "$dc_status" -gt 128 ] && [ -z "$dc_leaving" ] && { [ "$dc_step" = start ] || [ "$dc_step" = ran ]; } || exit 125
     read -r dc_now _ </proc/uptime
+    dc_outlive_kill
     echo "end $dc_index $dc_status yes $dc_now ." >&5 || exit 125
     [ -z "$dc_temporary" ] || dc_empty_temporary
     [ -z "$dc_remote" ] || dc_await_upload "$dc_index"
