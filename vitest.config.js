@@ -12,9 +12,11 @@ export default defineConfig({
     testTimeout: 300_000,
     hookTimeout: 120_000,
     projects: [
-      project('local', 'local', ['test/!(condor|transfer)/**/*.test.ts']),
+      project('local', 'local', ['test/!(condor|transfer|sites)/**/*.test.ts']),
       project('condor', 'shared', ['test/{conformance,condor}/**/*.test.ts']),
       project('transfer', 'transfer', ['test/{conformance,transfer}/**/*.test.ts']),
+      // These start pools of their own, and are left to `npm run test:sites`.
+      project('sites', 'shared', ['test/sites/**/*.test.ts']),
     ],
   },
 });

@@ -38,6 +38,8 @@ export interface PreparedJob {
 export interface Call {
   id: string;
   signal: AbortSignal;
+  /** Hears which schedd has taken the jobs, where that need not be the back end's own place. */
+  onPlace(place: string): void;
 }
 
 export interface JobRef {
@@ -76,6 +78,8 @@ export interface Backend<Prepared extends PreparedJob = PreparedJob> {
   prepare(request: JobRequest, transfer: boolean): Prepared;
   /** Queues all the jobs, or none, staged and tagged with the call. Returns their ids. */
   submit(jobs: Prepared[], call: Call): Promise<string[]>;
+  /** The place that has jobs of a call, if that is known to be another than this one. */
+  placeOf(call: string, signal: AbortSignal): Promise<string | undefined>;
   /** Lets staged jobs run. */
   start(jobs: JobRef[], signal?: AbortSignal): Promise<void>;
   remove(jobs: JobRef[], reason: string, which: 'all' | 'waiting', signal?: AbortSignal): Promise<void>;
@@ -95,9 +99,10 @@ export interface Backend<Prepared extends PreparedJob = PreparedJob> {
 /**
  * - `transient`: nothing happened, and it may work later. `unknown`: the same, but something may have happened.
  * - `rejected`: a job of the call is unacceptable. `malformed`: the same, and the user's submit commands are the cause.
- * - `too many`: the call must be split. `fatal`: no call can work from this process.
+ * - `too many`: the call must be split. `full`: the site allows this user fewer jobs in the queue.
+ * - `fatal`: no call can work from this process.
  */
-export type Failure = 'transient' | 'unknown' | 'rejected' | 'malformed' | 'too many' | 'fatal';
+export type Failure = 'transient' | 'unknown' | 'rejected' | 'malformed' | 'too many' | 'full' | 'fatal';
 
 export class SchedulerError extends DcapiError {
   constructor(

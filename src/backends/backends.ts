@@ -33,8 +33,8 @@ export class Backends {
   /** Whether a unit's next job goes where its last one went, whatever `Backend` says. */
   keepsUnitsInPlace = false;
   readonly #localByHost = new Map<string, LocalBackend>();
-  /** Earlier names of the schedd that this process talks to. */
-  readonly #aliases = new Map<string, Promise<boolean>>();
+  /** By place: the schedds other than the one that new jobs go to, and earlier names of that one. */
+  readonly #schedds = new Map<string, Promise<CondorBackend | undefined>>();
   readonly #bundling = new Map<Backend, Backend>();
   #remembered: BackendName | undefined;
 
@@ -92,7 +92,7 @@ export class Backends {
 
   /** Throws if the unit could never run there. */
   check(backend: Backend, request: JobRequest): void {
-    checkExtraCommands(request.spec.condor);
+    checkExtraCommands([...this.config.submitCommands(request.spec.client), ...request.spec.condor]);
     backend.check(request);
   }
 
@@ -100,22 +100,22 @@ export class Backends {
     return this.instance.relocation(home, unit) === 'copied';
   }
 
-  /** Undefined if the job is at another schedd. `ref` can show that it is this one, under its host's earlier name. */
+  /** Undefined if the job's schedd cannot be found from here. `ref` can show that a schedd is the one. */
   async locate({ backend, place }: Pick<Job, 'backend' | 'place'>, ref?: JobRef): Promise<Backend | undefined> {
     if (backend === 'local') return this.#withBundles(this.localAt(place));
     if (place === undefined || place === (await this.condor.place())) return this.#withBundles(this.condor);
-    const isAlias = this.#aliases.get(place) ?? (ref && this.condor.knows({ ...ref, id: schedulerId(ref.id) }));
-    if (isAlias) this.#aliases.set(place, isAlias);
-    const found = await isAlias?.catch(() => false);
-    if (!found) this.#aliases.delete(place);
-    return found ? this.#withBundles(this.condor) : undefined;
+    const search = this.#schedds.get(place) ?? this.#findSchedd(place, ref && { ...ref, id: schedulerId(ref.id) });
+    this.#schedds.set(place, search);
+    const found = await search;
+    if (!found) this.#schedds.delete(place);
+    return found && this.#withBundles(found);
   }
 
   /** Another schedd knows nothing of the job, or has another one with its id. */
   async of(job: Job, ref: JobRef, unit: string): Promise<Backend> {
     const backend = await this.locate(job, ref);
     if (backend) return backend;
-    const message = `Job ${job.id} is at ${job.place}, and this is ${await this.condor.place()}. Run the command there.`;
+    const message = `Job ${schedulerId(job.id)} is at ${job.place}, which cannot be reached from here. Run the command there.`;
     throw new DcapiError('ELSEWHERE', message, { unit });
   }
 
@@ -126,6 +126,15 @@ export class Backends {
     const queued = await backend.count(signal);
     const fileTransfer = backend.name === 'condor' ? await this.condor.transferFor(client) : null;
     return { backend: backend.name, why, place, queued, fileTransfer };
+  }
+
+  /** A name leads straight to its schedd. For the schedd of another host, or of this one before a renaming, it is a guess. */
+  async #findSchedd(place: string, ref: JobRef | undefined): Promise<CondorBackend | undefined> {
+    const there = await this.condor.at(place);
+    if (there.isCertain) return there;
+    for (const guess of ref ? [this.condor, there] : [])
+      if (await guess.knows(ref as JobRef).catch(() => false)) return guess;
+    return undefined;
   }
 
   #withBundles(inner: Backend): Backend {

@@ -40,6 +40,14 @@ export function explain(status: Status): Explanation {
       `Held by ${hold.byUser ? 'a person' : 'the system'} (code ${hold.code}). ${reason}`,
       hold.passing ? runTo('wait', 'wait until its periodic_release lets it continue') : holdAdvice(hold),
     );
+  if (state === 'aborted' && status.reason.startsWith("The site's policy"))
+    return because(
+      `Aborted. ${reason}`,
+      thenRun(
+        'If it ran too long, ask for more time in the config, as in `Condor.+MaxRuntime = 86400` at CERN',
+        'retry',
+      ),
+    );
   if (state === 'aborted' && /time limit/i.test(status.reason))
     return because(`Aborted. ${reason}`, runTo('retry --time-limit 12h', 'give it more time, here 12 hours'));
   if (hasFailed(status))
@@ -86,6 +94,12 @@ function holdAdvice({ code, reason, byUser }: Hold): Advice {
   if (byUser) return runTo('release', 'let it continue');
   if (code === 34 || /memory/i.test(reason)) return runTo('release --memory 4GB', 'ask for more memory, here 4 GB');
   if (/disk/i.test(reason)) return runTo('release --disk 20GB', 'ask for more disk, here 20 GB');
+  if (code === 4 || /credential|proxy|token/i.test(reason)) return thenRun('Renew your credentials', 'release');
+  if ([6, 7, 8, 14].includes(code) && /permission denied/i.test(reason))
+    return thenRun(
+      'Jobs here may run as another user, who cannot open your files. Put `FileTransfer = yes` into the config',
+      'retry',
+    );
   if (code === 6) return thenRun('Its program could not be started. Check its path and its #! line', 'retry');
   if (code === 12 || code === 13) return thenRun('A file could not be transferred. Fix that', 'release');
   return (units) =>

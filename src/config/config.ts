@@ -17,6 +17,7 @@ interface Entry extends Setting {
 }
 
 const MASTER = 'master';
+const COMMAND = /^condor\./i;
 
 /** The settings of `dcapi.conf`. dcapi's own keys are checked and typed, and the application's keys stay text. */
 export class Config {
@@ -27,6 +28,7 @@ export class Config {
   /** Warnings about keys that look misspelled or have no effect in their group. */
   readonly warnings: string[] = [];
   readonly #overridden: string[];
+  #hasCommands = false;
   readonly #groups = new Map<string, Map<string, Entry>>();
 
   constructor({ config, ...overrides }: ConfigOptions = {}) {
@@ -78,6 +80,15 @@ export class Config {
     return this.#client(client)?.get(ourKey(key) ?? key)?.value;
   }
 
+  /** The `Condor.NAME = value` lines, which every job gets. Those of the client's group come last, and so win. */
+  submitCommands(client?: string): [string, string][] {
+    if (!this.#hasCommands) return [];
+    const entries = [this.#groups.get(MASTER), this.#client(client)].flatMap((group) => [...(group?.values() ?? [])]);
+    return entries.flatMap(({ key, value }) =>
+      COMMAND.test(key) ? [[key.replace(COMMAND, ''), value] as [string, string]] : [],
+    );
+  }
+
   #find(key: string, client: string | undefined): Entry | undefined {
     const name = ourKey(key) ?? key;
     return this.#client(client)?.get(name) ?? this.#groups.get(MASTER)?.get(name);
@@ -113,6 +124,9 @@ export class Config {
       const { parse, expected } = KEYS[key].type;
       entries.set(key, { ...setting, parsed: this.#convert<unknown>(setting, (text) => parse(text, base), expected) });
     } else {
+      this.#hasCommands ||= COMMAND.test(setting.key);
+      if (/^(\+|accounting_group)/i.test(setting.key))
+        warn(`To give every job this command, write Condor.${setting.key}.`);
       const guess = didYouMean(setting.key, Object.keys(KEYS));
       if (guess) warn(`${setting.key} is not a key of dcapi.${guess}`);
       entries.set(setting.key, setting);

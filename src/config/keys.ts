@@ -14,6 +14,10 @@ const name: Type<string> = {
   expected: 'a plain name without / \\ , or $',
   parse: (value) => (/[/\\,$\x00-\x1f]|^\.{1,2}$/.test(value) || value.length > 200 ? undefined : value),
 };
+const scheddName: Type<string> = {
+  expected: 'the name of a schedd, as `condor_status -schedd` shows it',
+  parse: (value) => (/^(\w[\w.@+-]*)?$/.test(value) ? value : undefined),
+};
 const count = (least: number): Type<number> => ({
   expected: `a whole number of ${least} or more`,
   parse: (value) => {
@@ -52,6 +56,8 @@ export const KEYS = {
   WorkingDirectory: key('master', file),
   InstanceUUID: key('master', name),
   Backend: key('master', backend),
+  Schedd: key('master', scheddName),
+  SlotsOnDemand: key('master', flag, false),
   SubmitRetry: key('master', count(0), 5),
   SubmitRetrySleepTime: key('master', duration(0), 2),
   SchedulerTimeout: key('master', duration(0.001), 60),

@@ -117,7 +117,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
     backoff,
     lifetime,
     (backend, requests) =>
-      new SubmitBatch(instance.calls, writer, preparer, bundler, oldJobs, limit, lifetime, backend, requests),
+      new SubmitBatch(instance.calls, writer, preparer, bundler, oldJobs, limit, lifetime, backends, backend, requests),
   );
 
   const actions = new JobActions(backends, sync, backoff, lifetime);
@@ -137,6 +137,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   holdChecks.onChange = (id) => monitor.lookSoon(id);
   const notifier = new Notifier(instance, queries, lifetime);
   const handover = new Handover(catalog, sync, config, backends, notifier, lifetime);
+  limit.onSiteLimit = ({ name }) => handover.startUnlessRunning(name);
   writer.onChange = (batch) => {
     monitor.noteBatch(batch);
     handover.note(batch);

@@ -1,6 +1,6 @@
 // What a bundle's events say about each member, as a pure fold. launcher/bundle/ writes them, a line for each.
 import { holdOf, type JobEnd, type JobLog } from './job-log.js';
-import { Removal } from './verdict.js';
+import { isByPerson, Removal } from './verdict.js';
 
 /** A request that some members should not run. `waiting` spares one that is running. */
 export interface StopRequest {
@@ -139,12 +139,12 @@ export class BundleLog {
   endWithCarrier(index: number, end: JobEnd): JobEnd {
     const reason = end.type === 'abort' ? end.reason : '';
     if (end.type === 'copied' || reason.includes(Removal.moved)) return end;
-    const isByPerson = reason.includes('(by user ');
+    const isDecided = isByPerson(reason);
     const isLost = end.type === 'vanished' || reason.startsWith(Removal.vanished);
-    if (index === this.running) return isByPerson || isLost ? end : { type: 'abort', reason: Removal.alone };
+    if (index === this.running) return isDecided || isLost ? end : { type: 'abort', reason: Removal.alone };
     if (this.#hasStarted) return { type: 'abort', reason: Removal.requeue };
     // Another bundle would get no further.
-    return isByPerson ? end : { type: 'abort', reason: Removal.alone };
+    return isDecided ? end : { type: 'abort', reason: Removal.alone };
   }
 
   #end(index: number, status: number, killed: boolean, uptime: number): void {

@@ -149,6 +149,7 @@ const verdict = v.variant('state', [
     cause: v.picklist([
       'cancelled',
       'removed',
+      'site policy',
       'rejected',
       'time limit',
       'vanished',

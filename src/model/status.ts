@@ -199,7 +199,8 @@ function waitingReason(attempt: Attempt, { callActive, history, log, spec, upstr
   const who = 'the supervisor, or a command or master that waits, will submit it';
   if (attempt.call) return `Its submit was cut short; ${who}`;
   if (attempt.leftJob) return `Its bundle has handed it back; ${who}`;
-  if (attempt.cause !== 'retries') return `It waits its turn, because the queue holds MaxQueued jobs; ${who}`;
+  if (attempt.cause !== 'retries')
+    return `It waits its turn, because the queue holds as many jobs as MaxQueued or the site allows; ${who}`;
   return `Attempt ${attempt.number - 1} failed (${reasonOf(history.attempts.at(-2)?.verdict)}); ${who} again`;
 }
 

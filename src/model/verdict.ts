@@ -45,7 +45,8 @@ export function wasVoid(verdict: Verdict | undefined): boolean {
 export function wasInterrupted(verdict: Verdict | undefined): boolean {
   return (
     verdict?.state === 'suspended' ||
-    (verdict?.state === 'aborted' && ['time limit', 'vanished', 'moved', 'outgrown'].includes(verdict.cause))
+    (verdict?.state === 'aborted' &&
+      ['time limit', 'vanished', 'site policy', 'moved', 'outgrown'].includes(verdict.cause))
   );
 }
 
@@ -60,7 +61,9 @@ export function endAttempt(history: History, attempt: Attempt, log: JobLog, end:
   const judged = judge(history.limits.timeLimit, attempt, log, end, left);
   const limits = nextLimits(history.limits, outgrownBy(judged, attempt, log, end));
   const verdict: Verdict =
-    limits && judged.state === 'aborted' && judged.cause === 'removed' ? { ...judged, cause: 'outgrown' } : judged;
+    limits && judged.state === 'aborted' && (judged.cause === 'removed' || judged.cause === 'site policy')
+      ? { ...judged, cause: 'outgrown' }
+      : judged;
   const retry = deservesRetry(verdict) && retriesUsed(history) < history.limits.retries ? 'retry' : undefined;
   const moved = verdict.state === 'aborted' && (verdict.cause === 'moved' || verdict.cause === 'unbundled');
   return {
@@ -93,7 +96,7 @@ function outgrownBy(verdict: Verdict, attempt: Attempt, log: JobLog, end: JobEnd
   if (verdict.cause === 'outgrown') return hold ? resourcesOutgrown(hold) : [];
   if (verdict.cause === 'time limit') return ['time'];
   // A reason may quote our own part of periodic_remove, and a person's removal is a decision.
-  const isPolicy = verdict.cause === 'removed' && !/\(by user /.test(end.reason);
+  const isPolicy = verdict.cause === 'site policy' || (verdict.cause === 'removed' && !isByPerson(end.reason));
   return isPolicy ? resourcesNamedIn(end.reason.replace(/^.*DcapiTimeLimit/s, '')) : [];
 }
 
@@ -138,12 +141,19 @@ function judge(timeLimit: number | undefined, attempt: Attempt, log: JobLog, end
   if (end.reason.includes(Removal.timeLimit) && !theirs) {
     return { state: 'aborted', cause: 'time limit', reason: `The job ran past its time limit of ${timeLimit} s` };
   }
+  if (!isByPerson(end.reason) && !/^The job attribute |^no reason given|^dcapi: /.test(end.reason))
+    return { state: 'aborted', cause: 'site policy', reason: `The site's policy removed the job: ${end.reason}` };
   return { state: 'aborted', cause: 'removed', reason: `The job was removed from the queue: ${end.reason}` };
 }
 
-/** A removal from outside is somebody's decision, like a cancel, and a rejection would only be repeated. */
+/** condor_rm adds the name of its user. A site's own scripts run it as `condor`. */
+export function isByPerson(reason: string): boolean {
+  return /\(by user (?!condor[)@])/.test(reason);
+}
+
+/** A person's removal, or that of the job's own policy, is a decision, like a cancel, and a rejection would only be repeated. */
 function deservesRetry(verdict: Verdict): boolean {
-  if (verdict.state === 'aborted') return verdict.cause === 'time limit' || verdict.cause === 'vanished';
+  if (verdict.state === 'aborted') return ['time limit', 'vanished', 'site policy'].includes(verdict.cause);
   return verdict.state === 'finished' && !isOk(verdict);
 }
 

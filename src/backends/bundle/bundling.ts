@@ -111,6 +111,10 @@ export class BundlingBackend implements Backend {
     return jobs.map((job) => ids.get(job) ?? '');
   }
 
+  placeOf(call: string, signal: AbortSignal): Promise<string | undefined> {
+    return this.inner.placeOf(call, signal);
+  }
+
   /** Members that are not named have lost their journals, and must not run. */
   start(jobs: JobRef[], signal?: AbortSignal): Promise<void> {
     const { plain, carried } = splitJobs(this.instance, jobs);

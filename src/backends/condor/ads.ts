@@ -78,10 +78,12 @@ const ad = v.object({
 export const QUEUE_ATTRIBUTES = Object.keys(queueEntries).join();
 export const HISTORY_ATTRIBUTES = Object.keys(ad.entries).join();
 
-/** No match is no output at all. */
+/** No match is no output at all. A site's wrapper may print other lines before and after the list. */
 function parseAds<T>(tool: string, json: string, schema: v.GenericSchema<unknown, T>): T[] {
   try {
-    return v.parse(v.array(schema), JSON.parse(json.trim() || '[]'));
+    const lists = json.match(/^\[\r?$[\s\S]*?^\]\r?$/gm) ?? [];
+    if (lists.length === 0 && /^[[{]\r?$/m.test(json)) throw new Error('The list is cut short');
+    return lists.flatMap((list) => v.parse(v.array(schema), JSON.parse(list)));
   } catch (cause) {
     throw new SchedulerError('transient', `The answer of ${tool} cannot be read.`, {
       cause,

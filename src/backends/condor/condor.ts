@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import type { Config } from '../../config/config.js';
-import { messageOf } from '../../errors.js';
 import { Script, storeLongPlan } from '../../launcher/scripts.js';
 import type { Known } from '../../model/forecast/figures.js';
 import type { StoredResources, StoredSpec } from '../../model/schema.js';
@@ -21,42 +20,29 @@ import {
   SchedulerError,
   type Slots,
 } from '../backend.js';
-import {
-  constraintsFor,
-  HELD,
-  HISTORY_ATTRIBUTES,
-  IDLE,
-  parseJobs,
-  QUEUE_ATTRIBUTES,
-  RELEASED_EARLY,
-  STAGED,
-  START_REASON,
-  STARTED,
-  STAYS_HELD,
-} from './ads.js';
-import type { Line } from './commands.js';
+import { constraintsFor, HELD, IDLE, RELEASED_EARLY, STAGED, START_REASON, STAYS_HELD } from './ads.js';
 import { ABOUT_ONE_RUN, canonical } from './commands.js';
 import { type Description, describe } from './describe.js';
 import { explainIdle } from './explain.js';
-import { failureOf } from './failures.js';
-import { escapeDollars } from './quote.js';
+import { Landings, routeTo } from './places.js';
+import { Schedd } from './schedd.js';
 import { Site, type TransferChoice } from './site.js';
 import { PoolSlots } from './slots.js';
-import { batchFile, groupOf, submitFile } from './submit-file.js';
+import { stagingFile, submittedIds } from './staging.js';
+import { groupOf, submitFile } from './submit-file.js';
 import { SupervisorJob } from './supervisor-job.js';
 import { JOB_ID_MACRO, readTemplate, type Template } from './template.js';
 import { configuredTiming } from './timing.js';
-import { Tools } from './tools.js';
+import { type Route, Tools } from './tools.js';
 import { writeTransferFiles } from './transfer.js';
 
 interface CondorJob extends PreparedJob {
   description: Description;
   dir: string;
+  log: string;
   submitFile: { path: string; text: string };
 }
 
-// Execute, evict, terminate, shadow exception, abort, hold, release, and the three of a lost connection.
-const HINTED_EVENTS = '1,4,5,7,9,12,13,22,23,24';
 // A negotiation cycle while the jobs are on hold would find nothing, and delay the one that their release asks for.
 const NO_RESCHEDULE = { _CONDOR_SUBMIT_SEND_RESCHEDULE: 'false' };
 const LIVE = 'JobStatus != 3 && JobStatus != 4';
@@ -66,6 +52,8 @@ export class CondorBackend implements Backend<CondorJob> {
   readonly supervisorJob: SupervisorJob;
   readonly #tools: Tools;
   readonly #site: Site;
+  readonly #schedd: Schedd;
+  readonly #landings: Landings;
   readonly #slots: PoolSlots;
   readonly #templates = new Map<string, Template>();
   readonly #scripts: Record<'launcher' | 'relay', Script>;
@@ -74,16 +62,33 @@ export class CondorBackend implements Backend<CondorJob> {
     private readonly instance: Instance,
     private readonly config: Config,
     private readonly hints: Hints,
+    /** Another schedd than the one that new jobs go to. */
+    private readonly other?: { place: string; route: Route },
   ) {
-    this.#tools = new Tools(config.setting('SchedulerTimeout'));
-    this.supervisorJob = new SupervisorJob(this.#tools, () => this.#tag());
-    this.#site = new Site(this.#tools);
+    const name = config.setting('Schedd');
+    this.#tools = new Tools(config.setting('SchedulerTimeout'), other?.route ?? (name ? { name } : 'pool'));
+    this.supervisorJob = new SupervisorJob(this.#tools, () => this.#tag(), config.submitCommands());
+    this.#site = new Site(this.#tools, config);
+    this.#schedd = new Schedd(this.#tools);
+    this.#landings = new Landings(this.#tools, this.#site);
     this.#slots = new PoolSlots(this.#tools);
     this.#scripts = { launcher: new Script(instance, 'launcher'), relay: new Script(instance, 'relay') };
   }
 
-  place(): Promise<string> {
-    return this.#site.schedd();
+  async place(): Promise<string> {
+    return this.other?.place ?? this.#site.schedd();
+  }
+
+  /** False if its name has been guessed from another host's. */
+  get isCertain(): boolean {
+    return !this.other || this.other.route === 'own' || !this.other.place.includes(':/');
+  }
+
+  async at(place: string): Promise<CondorBackend> {
+    return new CondorBackend(this.instance, this.config, this.hints, {
+      place,
+      route: await routeTo(this.#site, place),
+    });
   }
 
   /** Whether the schedd has, or has had, this very job. */
@@ -100,7 +105,9 @@ export class CondorBackend implements Backend<CondorJob> {
   cannotBundle({ client, condor }: StoredSpec): string | undefined {
     const template = this.config.setting('CondorSubmitTemplate', client);
     if (template) return `the submit template ${template}`;
-    const command = condor.find(([key]) => ABOUT_ONE_RUN.test(canonical(key)))?.[0];
+    const command = [...this.config.submitCommands(client), ...condor].find(([key]) =>
+      ABOUT_ONE_RUN.test(canonical(key)),
+    )?.[0];
     return command && `the submit command ${command}, which would apply to the whole job and not to each unit`;
   }
 
@@ -140,6 +147,7 @@ export class CondorBackend implements Backend<CondorJob> {
     return {
       description,
       dir: paths.dir,
+      log: paths.named('CondorLog'),
       submitFile: { path: paths.named('SubmitFile'), text },
       group: description.plain ? `${template}\n${groupOf(description, variables)}` : spec.id,
       userCommands: JSON.stringify([template && name, spec.condor]),
@@ -158,26 +166,11 @@ export class CondorBackend implements Backend<CondorJob> {
     };
   }
 
-  async submit(jobs: CondorJob[], { id, signal }: Call): Promise<string[]> {
+  async submit(jobs: CondorJob[], { id, signal, onPlace }: Call): Promise<string[]> {
     this.#scripts.launcher.install();
     if (jobs.some(({ description }) => description.links)) this.#scripts.relay.install();
-    const extra: Line[] = [
-      { key: 'hold', value: 'true' },
-      { key: 'MY.DcapiInstance', value: this.#tag() },
-      { key: 'MY.DcapiCall', value: `"${id}"` },
-      { key: 'MY.DcapiGate', value: 'true' },
-      { key: 'requirements', value: `($(requirements:true)) && ${STARTED}` },
-    ];
-    if (!jobs[0]?.description.lines.some(({ key }) => key === 'dagman_log')) {
-      extra.push(
-        { key: 'dagman_log', value: escapeDollars(this.hints.jobLog(this.name)) },
-        { key: 'MY.DAGManNodesMask', value: `"${HINTED_EVENTS}"` },
-      );
-    }
-    const input = batchFile(
-      jobs.map(({ description }) => description),
-      extra,
-    );
+    const descriptions = jobs.map(({ description }) => description);
+    const input = stagingFile(descriptions, this.#tag(), id, this.hints.jobLog(this.name));
     const cwd = jobs[0]?.description.plain ? this.instance.paths.dir : jobs[0]?.dir;
     const onSpawn = (pid: number): void => this.instance.calls.noteTool(id, pid);
     const submitting = this.#tools.run('condor_submit', ['-terse', '-'], {
@@ -190,31 +183,43 @@ export class CondorBackend implements Backend<CondorJob> {
     // The schedd does not read each unit's own submit file, so they are written while it works.
     const writing = paced(jobs, ({ submitFile: { path, text } }) => unlessMissing(() => fs.writeFileSync(path, text)));
     await Promise.allSettled([submitting, writing]);
-    const [{ ok, stdout, stderr }] = await Promise.all([submitting, writing]);
-    if (!ok) throw new SchedulerError(failureOf(stderr), 'condor_submit failed.', { stderr });
-    const ids = [...stdout.matchAll(/^(\d+)\.(\d+) - \d+\.(\d+)\s*$/gm)].flatMap(([, cluster, first, last]) =>
-      Array.from({ length: Number(last) - Number(first) + 1 }, (_, step) => `${cluster}.${Number(first) + step}`),
-    );
-    if (ids.length === jobs.length) return ids;
-    throw new SchedulerError('unknown', `condor_submit named ${ids.length} jobs where ${jobs.length} were expected.`, {
-      stderr,
-    });
+    const [output] = await Promise.all([submitting, writing]);
+    const ids = submittedIds(output);
+    const place =
+      ids.length === jobs.length && (await this.#landings.ofSubmitted(id, jobs[0]?.log ?? '', ids[0] ?? '', signal));
+    if (!place) {
+      const message = `condor_submit named ${ids.length} jobs where ${jobs.length} were expected${place === false ? '' : ', but no schedd shows them'}.`;
+      throw new SchedulerError('unknown', message, { stderr: output.stderr });
+    }
+    onPlace(place);
+    return ids;
+  }
+
+  async placeOf(call: string, signal: AbortSignal): Promise<string | undefined> {
+    const place = await this.#landings.ofCall(call, false, signal);
+    return place === (await this.place()) ? undefined : place;
   }
 
   async start(jobs: JobRef[], signal?: AbortSignal): Promise<void> {
-    const said = await this.#act('condor_release', ['-totals', '-reason', START_REASON], jobs, STAGED, signal);
+    const said = await this.#schedd.act('condor_release', ['-totals', '-reason', START_REASON], jobs, STAGED, signal);
     const released = [...said.matchAll(/(\d+) Succeeded/g)].reduce((sum, [, count]) => sum + Number(count), 0);
     if (released >= jobs.length) return;
-    await this.#act('condor_qedit', ['DcapiStarted', 'true'], jobs, RELEASED_EARLY, signal);
+    await this.#schedd.act('condor_qedit', ['DcapiStarted', 'true'], jobs, RELEASED_EARLY, signal);
   }
 
   async remove(jobs: JobRef[], reason: string, which: 'all' | 'waiting', signal?: AbortSignal): Promise<void> {
     const state = which === 'all' ? LIVE : `(JobStatus == ${IDLE} || JobStatus == ${HELD})`;
-    await this.#act('condor_rm', ['-reason', reason], jobs, state, signal);
+    await this.#schedd.act('condor_rm', ['-reason', reason], jobs, state, signal);
   }
 
   async hold(jobs: JobRef[], signal?: AbortSignal): Promise<void> {
-    await this.#act('condor_hold', ['-reason', 'Held through dcapi'], jobs, `${LIVE} && JobStatus != ${HELD}`, signal);
+    await this.#schedd.act(
+      'condor_hold',
+      ['-reason', 'Held through dcapi'],
+      jobs,
+      `${LIVE} && JobStatus != ${HELD}`,
+      signal,
+    );
   }
 
   async release(
@@ -230,85 +235,29 @@ export class CondorBackend implements Backend<CondorJob> {
       RequestGPUs: gpus,
     });
     const edits = wanted.flatMap(([name, value]) => (value === undefined ? [] : [name, String(value)]));
-    if (edits.length > 0) await this.#act('condor_qedit', edits, jobs, held, signal);
-    await this.#act('condor_release', [], jobs, held, signal);
+    if (edits.length > 0) await this.#schedd.act('condor_qedit', edits, jobs, held, signal);
+    await this.#schedd.act('condor_release', [], jobs, held, signal);
   }
 
-  async queue(jobs: JobRef[] | 'all', signal?: AbortSignal): Promise<QueuedJob[]> {
-    const found: QueuedJob[][] = [];
-    for (const constraint of jobs === 'all' ? [`DcapiInstance =?= ${this.#tag()}`] : constraintsFor(jobs))
-      found.push(await this.#query(constraint, signal));
-    return found.flat();
+  queue(jobs: JobRef[] | 'all', signal?: AbortSignal): Promise<QueuedJob[]> {
+    if (jobs === 'all') return this.#schedd.query(`DcapiInstance =?= ${this.#tag()}`, signal);
+    return this.#schedd.find(jobs, undefined, signal);
   }
 
-  async count(signal?: AbortSignal): Promise<number> {
-    const totals = await this.#tools.ask(
-      'condor_q',
-      ['-totals', '-constraint', `DcapiInstance =?= ${this.#tag()} && JobStatus != 4`],
-      signal,
-    );
-    const count = /(\d+) jobs;/.exec(totals)?.[1];
-    if (count === undefined)
-      throw new SchedulerError('transient', 'The answer of condor_q cannot be read.', { stderr: totals.slice(0, 200) });
-    return Number(count);
+  count(signal?: AbortSignal): Promise<number> {
+    return this.#schedd.count(`DcapiInstance =?= ${this.#tag()} && JobStatus != 4`, signal);
   }
 
-  async history(jobs: JobRef[], since: number, signal?: AbortSignal): Promise<QueuedJob[]> {
-    // It reads from the newest record back, which on a large schedd takes minutes unless it is told where to stop.
-    const stop = `EnteredCurrentStatus < ${Math.floor(since / 1000) - 86_400}`;
-    const found: QueuedJob[][] = [];
-    for (const constraint of constraintsFor(jobs)) {
-      const args = [
-        '-json',
-        '-attributes',
-        HISTORY_ATTRIBUTES,
-        '-constraint',
-        constraint,
-        '-since',
-        stop,
-        '-match',
-        String(jobs.length),
-      ];
-      const json = await this.#tools.ask('condor_history', args, signal).catch((error: unknown) => {
-        if (/No history file is defined/i.test(messageOf(error))) return '';
-        throw error;
-      });
-      found.push(parseJobs('condor_history', json));
-    }
-    return found.flat();
+  history(jobs: JobRef[], since: number, signal?: AbortSignal): Promise<QueuedJob[]> {
+    return this.#schedd.history(jobs, since, signal);
   }
 
   async stayingHeld(jobs: JobRef[], signal?: AbortSignal): Promise<string[]> {
-    const found: QueuedJob[][] = [];
-    for (const ours of constraintsFor(jobs)) found.push(await this.#query(`${ours} && ${STAYS_HELD}`, signal));
-    return found.flat().map(({ id }) => id);
+    return (await this.#schedd.find(jobs, STAYS_HELD, signal)).map(({ id }) => id);
   }
 
   explain(job: JobRef, signal?: AbortSignal): Promise<Obstacle> {
-    return explainIdle(this.#tools, constraintsFor([job]).join(), signal);
-  }
-
-  /** The tools also fail when nothing matches, so after a failure the queue is asked whether anything is left to do. */
-  async #act(tool: string, args: string[], jobs: JobRef[], state: string, signal?: AbortSignal): Promise<string> {
-    let said = '';
-    for (const ours of constraintsFor(jobs)) {
-      const constraint = `${ours} && ${state}`;
-      for (let tries = 1; ; tries += 1) {
-        const { ok, stdout, stderr } = await this.#tools.run(tool, ['-constraint', constraint, ...args], { signal });
-        said += stdout;
-        if (ok || (await this.#query(constraint, signal)).length === 0) break;
-        // The job may have come into that state only just now.
-        if (tries === 2) throw new SchedulerError('transient', `${tool} failed.`, { stderr });
-      }
-    }
-    return said;
-  }
-
-  async #query(constraint: string, signal?: AbortSignal): Promise<QueuedJob[]> {
-    return parseJobs(
-      'condor_q',
-      await this.#tools.ask('condor_q', ['-json', '-attributes', QUEUE_ATTRIBUTES, '-constraint', constraint], signal),
-    );
+    return explainIdle(this.#tools, this.#site, constraintsFor([job]).join(), signal);
   }
 
   /** From the real path, so that a copy of the working directory does not take the original's jobs for strays. */
@@ -335,8 +284,11 @@ export class CondorBackend implements Backend<CondorJob> {
 
   #describe(request: JobRequest, transfer: boolean): Description {
     const { launcher, relay } = this.#scripts;
+    const common = this.config.submitCommands(request.spec.client);
     return describe(
-      request,
+      common.length > 0
+        ? { ...request, spec: { ...request.spec, condor: [...common, ...request.spec.condor] } }
+        : request,
       this.#template(request.spec.client),
       launcher,
       transfer ? (request.carrier?.relay ?? relay) : undefined,

@@ -1,6 +1,9 @@
 // Why no slot takes a job, from `condor_q -better-analyze`.
 import type { Obstacle } from '../backend.js';
+import type { Site } from './site.js';
 import type { Tools } from './tools.js';
+
+const HOPELESS = 'No slot in the pool can run it';
 
 // A busy partitionable slot offers only what it has left, so its totals decide whether it could ever match.
 const RESOURCES = [
@@ -10,7 +13,20 @@ const RESOURCES = [
   { attribute: 'GPUs', unit: 'GPUs' },
 ];
 
-export async function explainIdle(tools: Tools, constraint: string, signal?: AbortSignal): Promise<Obstacle> {
+export async function explainIdle(
+  tools: Tools,
+  site: Site,
+  constraint: string,
+  signal?: AbortSignal,
+): Promise<Obstacle> {
+  const obstacle = await analyze(tools, constraint, signal);
+  const more = obstacle.hopeless && (await site.moreSlots());
+  if (!more) return obstacle;
+  const present = obstacle.text.replace(HOPELESS, 'The slots that are there now do not fit');
+  return { hopeless: false, text: `It is queued, and may still start, because ${more}. ${present}` };
+}
+
+async function analyze(tools: Tools, constraint: string, signal?: AbortSignal): Promise<Obstacle> {
   const report = await tools.ask('condor_q', ['-better-analyze', '-wide', '-constraint', constraint], signal);
   const figure = (pattern: RegExp): number => Number(pattern.exec(report)?.[1] ?? Number.NaN);
   const slots = figure(/Of (\d+) (?:machines|slots)/) || figure(/summary of (\d+) slots/);
@@ -22,15 +38,15 @@ export async function explainIdle(tools: Tools, constraint: string, signal?: Abo
     if (reason) reasons.push(reason);
     else freed = true;
   }
-  if (reasons.length > 0) return { hopeless: true, text: `No slot in the pool can run it: ${reasons.join('; ')}.` };
+  if (reasons.length > 0) return { hopeless: true, text: `${HOPELESS}: ${reasons.join('; ')}.` };
   if (!slots) return { hopeless: false, text: 'It is queued, and the pool shows no slots at present.' };
   if (!freed && figure(/(\d+) (?:slots )?(?:are rejected by your job's requirements|do not match)/) === slots) {
     return {
       hopeless: true,
-      text: `No slot in the pool can run it: none meets all of its requirements at once. See condor_q -better-analyze.`,
+      text: `${HOPELESS}: none meets all of its requirements at once. See condor_q -better-analyze.`,
     };
   }
-  const unwilling = figure(/(\d+) reject your job because of their own requirements/);
+  const unwilling = figure(/(\d+) (?:slots )?reject your job because of their own requirements/);
   const also = unwilling > 0 ? ` Of ${slots} slots, ${unwilling} turn it down at present by their own policy.` : '';
   return { hopeless: false, text: `It is queued, and waits for a matching slot to come free.${also}` };
 }
@@ -46,9 +62,11 @@ async function neverMet(
   );
   if (!resource) return `none meets ${condition}`;
   const { attribute, unit } = resource;
-  const wanted = Number(await tools.ask('condor_q', ['-constraint', constraint, '-af', `Request${attribute}`], signal));
-  const totals = await tools.ask('condor_status', ['-af', `TotalSlot${attribute} ?: ${attribute}`], signal);
-  const most = totals.split('\n').reduce((max, line) => Math.max(max, Number(line) || 0), 0);
+  const wanted = Number(
+    (await tools.rows('condor_q', ['-constraint', constraint], [`Request${attribute}`], signal))[0],
+  );
+  const totals = await tools.rows('condor_status', [], [`TotalSlot${attribute} ?: ${attribute}`], signal);
+  const most = totals.reduce((max, [total]) => Math.max(max, Number(total) || 0), 0);
   return wanted > most
     ? `it asks for ${wanted} ${unit} (Request${attribute}), and the largest slot has ${Math.floor(most)}`
     : undefined;

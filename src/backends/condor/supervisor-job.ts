@@ -2,11 +2,13 @@
 import { SchedulerError } from '../backend.js';
 import type { SupervisorCommand } from '../supervisor-command.js';
 import { HELD, IDLE } from './ads.js';
-import { failureOf } from './failures.js';
+import { errorOf } from './failures.js';
 import { escapeDollars, quoteWord } from './quote.js';
 import type { Tools } from './tools.js';
 
 const UNIVERSES = ['scheduler', 'local'] as const;
+/** The commands of the config that a site may require of every job. */
+const ACCOUNTING = /^(\+|my\.|accounting_group)/i;
 const RUNNING = 2;
 const HELD_BY_USER = 1;
 /** Long enough for the person to release it again. */
@@ -17,6 +19,7 @@ export class SupervisorJob {
   constructor(
     private readonly tools: Tools,
     private readonly tag: () => string,
+    private readonly siteCommands: [string, string][],
   ) {}
 
   async state(signal?: AbortSignal): Promise<'starting' | 'held' | 'missing'> {
@@ -35,23 +38,23 @@ export class SupervisorJob {
     for (const universe of UNIVERSES) {
       // The schedd accepts a job of a universe that it never starts.
       const knob = `START_${universe.toUpperCase()}_UNIVERSE`;
-      if (/^false$/i.test((await this.tools.run('condor_config_val', [knob], { signal })).stdout.trim())) {
+      if (/^false$/i.test((await this.tools.knobs([knob], signal)).values[knob] ?? '')) {
         refusals.add(`${knob} is false.`);
         continue;
       }
       const input = this.#submitFile(universe, command);
-      const { ok, stderr } = await this.tools.run('condor_submit', ['-terse', '-'], { input, cwd: '/', signal });
-      if (ok) return;
-      if (failureOf(stderr) === 'transient') throw new SchedulerError('transient', 'condor_submit failed.', { stderr });
-      refusals.add(stderr);
+      const output = await this.tools.run('condor_submit', ['-terse', '-'], { input, cwd: '/', signal });
+      if (output.ok) return;
+      const error = errorOf('condor_submit', output);
+      if (['transient', 'full', 'fatal'].includes(error.failure)) throw error;
+      refusals.add(output.stderr);
     }
     const message = 'This site accepts no job in the scheduler universe or the local universe.';
     throw new SchedulerError('rejected', message, { stderr: [...refusals].join('\n') });
   }
 
   async #jobStatuses(signal: AbortSignal | undefined): Promise<number[]> {
-    const answer = await this.tools.ask('condor_q', ['-af', 'JobStatus', '-constraint', this.#constraint()], signal);
-    return answer.match(/\d+/g)?.map(Number) ?? [];
+    return (await this.tools.rows('condor_q', ['-constraint', this.#constraint()], ['JobStatus'], signal)).map(Number);
   }
 
   #constraint(): string {
@@ -61,6 +64,7 @@ export class SupervisorJob {
   #submitFile(universe: string, { program, args, env }: SupervisorCommand): string {
     const variables = Object.entries(env).map(([name, value]) => `${name}=${quoteWord(value)}`);
     return [
+      ...this.siteCommands.flatMap(([key, value]) => (ACCOUNTING.test(key) ? `${key} = ${value}` : [])),
       `universe = ${universe}`,
       `executable = ${escapeDollars(program)}`,
       `arguments = "${args.map(quoteWord).join(' ')}"`,

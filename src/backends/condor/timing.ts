@@ -5,12 +5,10 @@ import type { Tools } from './tools.js';
 const KNOBS = ['NEGOTIATOR_INTERVAL', 'NEGOTIATOR_CYCLE_DELAY', 'CLAIM_WORKLIFE', 'JOB_START_COUNT', 'JOB_START_DELAY'];
 
 export async function configuredTiming(tools: Tools, signal?: AbortSignal): Promise<Known> {
-  // It exits 1 if a knob is not defined, and prints the others.
-  const { stdout } = await tools.run('condor_config_val', ['-verbose', ...KNOBS], { signal });
-  const [interval, delay, claim, startCount = 1, startDelay] = KNOBS.map((knob) => {
-    const digits = new RegExp(`^${knob} = (-?\\d+)\\s*$`, 'm').exec(stdout)?.[1];
-    return digits === undefined ? undefined : Number(digits);
-  });
+  const { values } = await tools.knobs(KNOBS, signal);
+  const [interval, delay, claim, startCount = 1, startDelay] = KNOBS.map((knob) =>
+    /^-?\d+$/.test(values[knob] ?? '') ? Number(values[knob]) : undefined,
+  );
   return {
     cycleSeconds: interval === undefined ? undefined : Math.max(interval, delay ?? 0),
     // A new job asks for a cycle, which comes once the delay since the last one has passed.

@@ -127,6 +127,10 @@ export class LocalBackend implements Backend<LocalPrepared> {
     return jobs.map((_, proc) => `${cluster}.${proc}`);
   }
 
+  async placeOf(): Promise<undefined> {
+    return undefined;
+  }
+
   start(jobs: JobRef[]): Promise<void> {
     return this.#each(jobs, (id) => this.#queue.move(id, 'staged', 'idle'));
   }

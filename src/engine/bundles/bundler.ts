@@ -74,7 +74,7 @@ export function canBundle(backend: Backend, spec: StoredSpec): boolean {
 }
 
 function mayJoin(backend: Backend, { spec, history }: UnitRecord): boolean {
-  const continues = history.attempts.at(-2)?.verdict?.state === 'suspended';
+  const continues = history.attempts.findLast(({ verdict }) => verdict)?.verdict?.state === 'suspended';
   return !history.alone && !continues && canBundle(backend, spec);
 }
 

@@ -16,6 +16,7 @@ import type { SubmitRequest } from './submit-request.js';
 export interface Ready {
   request: SubmitRequest;
   job: PreparedJob;
+  bundle: BundlePlace | undefined;
   facts: Pick<Job, 'logStart' | 'home' | 'launched'>;
 }
 
@@ -43,7 +44,7 @@ export class Preparer {
       const job = backend.prepare(Object.assign(requestForUnit(unit, attempt, resumes), { bundle }), transfer);
       const log = attempt > 1 || hasOldCopies ? stat(unit.paths.named('CondorLog')) : undefined;
       const logStart = log?.size ? { inode: log.ino, offset: log.size } : undefined;
-      return { request, job, facts: { logStart, home: this.instance.home, launched: true } };
+      return { request, job, bundle, facts: { logStart, home: this.instance.home, launched: true } };
     } catch (error) {
       if (error instanceof SchedulerError) throw error;
       if (hasCode(error, 'BAD_SPEC')) request.guard(() => request.refuse(error));

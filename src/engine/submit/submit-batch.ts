@@ -1,5 +1,6 @@
 // Gets a batch of units into one queue: submit on hold under the call's tag, journal the job ids, sync, release.
-import { type Backend, isTransient, type JobRef, SchedulerError } from '../../backends/backend.js';
+import { type Backend, isTransient, type JobRef, type QueuedJob, SchedulerError } from '../../backends/backend.js';
+import type { Backends } from '../../backends/backends.js';
 import { notFound } from '../../catalog/unit-record.js';
 import type { NewEntry } from '../../model/schema.js';
 import { Removal } from '../../model/verdict.js';
@@ -17,6 +18,9 @@ import type { SubmitRequest } from './submit-request.js';
 /** The schedd answers nobody else during a call, and the time for each job grows with the size of the call. */
 export const BATCH = 500;
 const MAX_CALL_BYTES = 2 ** 23;
+const MANY_REFUSALS = 20;
+
+type Placed = JobRef & { place: string };
 
 export class SubmitBatch {
   #id = '';
@@ -24,11 +28,15 @@ export class SubmitBatch {
   /** Units that are prepared and have no job yet, by id. */
   readonly #ready = new Map<string, Ready>();
   /** Jobs that are in the journal and not yet released. */
-  readonly #staged = new Map<SubmitRequest, JobRef>();
+  readonly #staged = new Map<SubmitRequest, Placed>();
   /** Jobs that lost the journal, and must never be released. */
-  #strays: JobRef[] = [];
+  #strays: Placed[] = [];
   /** The queue may hold jobs of this call that we know nothing of. */
   #inDoubt = false;
+  /** The site takes no more jobs of this user. */
+  #isFull = false;
+  /** Since the last job that was accepted. */
+  #refusals = 0;
 
   constructor(
     private readonly calls: SubmitCalls,
@@ -38,6 +46,7 @@ export class SubmitBatch {
     private readonly oldJobs: OldJobs,
     private readonly limit: QueueLimit,
     private readonly lifetime: Lifetime,
+    private readonly backends: Backends,
     private readonly backend: Backend,
     private readonly requests: SubmitRequest[],
   ) {}
@@ -97,16 +106,24 @@ export class SubmitBatch {
   }
 
   async #fill(room: number, signal: AbortSignal): Promise<void> {
-    const waiting = this.#waiting();
-    const deferred = waiting.splice(room);
-    await this.preparer.makeDurable([...this.#assign(deferred, undefined)].map(({ unit }) => unit));
-    for (const request of deferred) request.succeed('deferred');
+    const all = this.#waiting();
+    const bundles = await this.bundler.assign(
+      this.backend,
+      all.flatMap(({ unit }) => (this.#ready.has(unit.id) ? [] : unit)),
+      signal,
+    );
+    const jobs = [
+      ...groupBy(all, ({ unit }) => this.#ready.get(unit.id)?.bundle ?? bundles.get(unit) ?? unit).values(),
+    ];
+    await this.#defer(jobs.splice(room).flat());
 
-    this.#assign(waiting, this.#id);
+    this.#assign(this.#waiting(), this.#id);
     const fresh = this.#waiting().filter(({ unit }) => !this.#ready.has(unit.id));
-    const units = fresh.map(({ unit }) => unit);
-    await this.oldJobs.end(this.backend, units, signal);
-    const bundles = await this.bundler.assign(this.backend, units, signal);
+    await this.oldJobs.end(
+      this.backend,
+      fresh.map(({ unit }) => unit),
+      signal,
+    );
     await paced(fresh, async (request) => {
       const ready = await this.preparer.prepare(this.backend, request, bundles.get(request.unit));
       if (ready) this.#ready.set(request.unit.id, ready);
@@ -119,16 +136,25 @@ export class SubmitBatch {
     }
   }
 
+  async #defer(requests: SubmitRequest[]): Promise<void> {
+    await this.preparer.makeDurable([...this.#assign(requests, undefined)].map(({ unit }) => unit));
+    for (const request of requests) request.succeed('deferred');
+  }
+
   async #submit(all: Ready[], signal: AbortSignal): Promise<void> {
     const some = all.filter(({ request }) => !request.answered);
     if (some.length === 0) return;
+    if (this.#isFull) return this.#defer(some.map(({ request }) => request));
+    const places = new Set<string>();
     let ids: string[];
     try {
       this.#inDoubt = true;
+      const call = { id: this.#id, signal, onPlace: (place: string) => places.add(place) };
       ids = await this.backend.submit(
         some.map(({ job }) => job),
-        { id: this.#id, signal },
+        call,
       );
+      if (places.size > 1) throw new SchedulerError('unknown', 'The jobs of one call have gone to several schedds.');
     } catch (error) {
       if (!(error instanceof SchedulerError)) throw error;
       this.#inDoubt = error.failure === 'unknown';
@@ -137,23 +163,32 @@ export class SubmitBatch {
       if (isTransient(error) || error.failure === 'fatal') throw error;
       return this.#narrow(some, error, signal);
     }
-    this.#recordJobs(
-      some.map(({ request }, index) => ({ unit: request.unit.id, id: ids[index] ?? '', call: this.#id })),
-    );
+    this.#refusals = 0;
+    const refs = some.map(({ request }, index) => ({ unit: request.unit.id, id: ids[index] ?? '', call: this.#id }));
+    this.#recordJobs(refs, [...places][0] ?? this.#place);
     this.#inDoubt = false;
   }
 
-  /** One bad job fails its whole call, and the message does not say which. */
+  /** One bad job, or one too many, fails its whole call, and the message does not say which. */
   async #narrow(some: Ready[], error: SchedulerError, signal: AbortSignal): Promise<void> {
-    const kinds =
-      error.failure === 'malformed'
-        ? [...groupBy(some, ({ job }) => job.userCommands).values()]
-        : some.map((one) => [one]);
-    if (kinds.length === 1) for (const { request } of some) request.guard(() => request.refuse(error));
-    else for (const half of chunks(kinds, Math.ceil(kinds.length / 2))) await this.#submit(half.flat(), signal);
+    if (error.failure === 'full') await this.limit.beforeFilling(this.backend);
+    // When the site refuses job after job, the cause is what they have in common.
+    const byCommands =
+      error.failure === 'malformed' || (error.failure === 'rejected' && this.#refusals >= MANY_REFUSALS);
+    const kinds = [...groupBy(some, (one) => (byCommands ? one.job.userCommands : (one.bundle ?? one))).values()];
+    if (kinds.length > 1) {
+      for (const half of chunks(kinds, Math.ceil(kinds.length / 2))) await this.#submit(half.flat(), signal);
+    } else if (error.failure === 'full') {
+      this.#isFull = true;
+      await this.limit.learn(this.backend, signal);
+      await this.#defer(some.map(({ request }) => request));
+    } else {
+      this.#refusals += 1;
+      for (const { request } of some) request.guard(() => request.refuse(error));
+    }
   }
 
-  #recordJobs(refs: JobRef[]): void {
+  #recordJobs(refs: JobRef[], place: string): void {
     const found = new Map<SubmitRequest, { ready: Ready; ref: JobRef }>();
     const spare: JobRef[] = [];
     for (const ref of refs) {
@@ -163,43 +198,54 @@ export class SubmitBatch {
     }
     const written = this.#journal([...found.keys()], (request) => {
       const { ready, ref } = found.get(request) as { ready: Ready; ref: JobRef };
-      const where = { id: ref.id, backend: this.backend.name, place: this.#place, call: this.#id };
+      const where = { id: ref.id, backend: this.backend.name, place, call: this.#id };
       return request.queued(Object.assign(where, ready.facts, ready.job.facts(ref.id)));
     });
     for (const [request, { ref }] of found) {
       this.#ready.delete(ref.unit);
-      if (written.has(request)) this.#staged.set(request, ref);
+      if (written.has(request)) this.#staged.set(request, { ...ref, place });
       else if (spare.push(ref)) request.succeed('busy');
     }
-    this.#strays.push(...spare);
+    for (const ref of spare) this.#strays.push({ ...ref, place });
   }
 
   // `condor_submit` can fail, or be killed, after the schedd has committed its jobs.
   async #askTheQueue(signal: AbortSignal): Promise<void> {
     if (!this.#inDoubt) return;
-    const known = new Set([...this.#staged.values(), ...this.#strays].map(({ id }) => id));
-    const queue = await this.backend.queue('all', signal);
-    this.#recordJobs(queue.filter(({ call, state, id }) => call === this.#id && state === 'staged' && !known.has(id)));
+    const known = new Set([...this.#staged.values(), ...this.#strays].map(({ id, place }) => `${place} ${id}`));
+    const places = [this.#place, (await this.backend.placeOf(this.#id, signal)) ?? []].flat();
+    for (const place of places) {
+      const queue = await (await this.#at(place)).queue('all', signal);
+      const isNew = ({ call, state, id }: QueuedJob): boolean =>
+        call === this.#id && state === 'staged' && !known.has(`${place} ${id}`);
+      this.#recordJobs(queue.filter(isNew), place);
+    }
     this.#inDoubt = false;
   }
 
+  async #at(place: string): Promise<Backend> {
+    return (
+      (place !== this.#place && (await this.backends.locate({ backend: this.backend.name, place }))) || this.backend
+    );
+  }
+
   async #release(): Promise<void> {
-    const { backend, lifetime } = this;
-    const staged = [...this.#staged];
-    if (staged.length > 0) {
-      await this.preparer.makeDurable(staged.map(([{ unit }]) => unit));
+    const { closed, log } = this.lifetime;
+    if (this.#staged.size > 0) await this.preparer.makeDurable([...this.#staged.keys()].map(({ unit }) => unit));
+    for (const [place, staged] of groupBy(this.#staged, ([, job]) => job.place)) {
       this.writer.flushHints();
-      await backend.start(
+      await (await this.#at(place)).start(
         staged.map(([, job]) => job),
-        lifetime.closed,
+        closed,
       );
-      this.#staged.clear();
       for (const [request, { id }] of staged) {
-        lifetime.log('info', `Submitted ${request.unit.name} as job ${id}`);
+        this.#staged.delete(request);
+        log('info', `Submitted ${request.unit.name} as job ${id}`);
         request.succeed('done');
       }
     }
-    if (this.#strays.length > 0) await backend.remove(this.#strays, Removal.stray, 'all', lifetime.closed);
+    for (const [place, jobs] of groupBy(this.#strays, (job) => job.place))
+      await (await this.#at(place)).remove(jobs, Removal.stray, 'all', closed);
     this.#strays = [];
   }
 }

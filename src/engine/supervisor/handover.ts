@@ -84,6 +84,10 @@ export class Handover {
     this.#unhook?.();
   }
 
+  async startUnlessRunning(backend: BackendName): Promise<void> {
+    if (this.#isEnabled() && !this.#holder()) await this.start(backend);
+  }
+
   /** Never rejects: a supervisor that cannot start is a warning. */
   async start(backend: BackendName): Promise<void> {
     const { paths } = this.catalog.instance;

@@ -60,11 +60,20 @@ export class Recovery {
     const [first, calls] = [group[0][1], new Map(group)];
     const backend = await this.backends.locate(first);
     if (!backend) return;
-    const jobs = await backend.queue('all', this.lifetime.closed);
-    await this.strays.handle(
-      backend,
-      jobs.filter(({ call = '', state }) => state === 'staged' && calls.has(call)),
-    );
+    const { closed } = this.lifetime;
+    const backends = new Set([backend]);
+    // A site's condor_submit may have sent the jobs to another schedd.
+    for (const call of calls.keys()) {
+      const place = await backend.placeOf(call, closed);
+      backends.add((place && (await this.backends.locate({ ...first, place }))) || backend);
+    }
+    for (const each of backends) {
+      const jobs = await each.queue('all', closed);
+      await this.strays.handle(
+        each,
+        jobs.filter(({ call = '', state }) => state === 'staged' && calls.has(call)),
+      );
+    }
     for (const call of calls.keys()) this.catalog.instance.calls.finish(call);
   }
 }

@@ -1,10 +1,11 @@
 // Follows the whole instance for as long as anything needs a supervisor. Following is all it takes, because the
 // monitor does the upkeep for the units that it follows. It reads no events, so it takes none from a handler.
+import { SchedulerError } from '../../backends/backend.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { isSettled } from '../../model/status.js';
 import { type Lease, leaseHolder, takeLease } from '../../storage/leases.js';
 import { exactStat } from '../../support/files.js';
-import { abortable, sleep, throwIfAborted } from '../../support/time.js';
+import { abortable, now, sleep, throwIfAborted } from '../../support/time.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Following } from '../monitor/followers.js';
 import type { Monitor } from '../monitor/monitor.js';
@@ -14,6 +15,8 @@ import { firstInNeed } from './demand.js';
 import { needsSupervisor } from './need.js';
 
 const CHECK_MS = 500;
+const GIVE_UP_MS = 3_600_000;
+const STUCK_GAP_MS = 300_000;
 
 export interface ServiceOptions {
   signal?: AbortSignal | undefined;
@@ -26,6 +29,8 @@ export class SupervisorService {
   /** The tags of the units that are not settled, by id. */
   readonly #moving = new Map<string, string | null>();
   #lease: Lease | undefined;
+  /** Trouble that no try of ours can end, such as expired credentials. */
+  #stuck: { error: Error; since: number; last: number } | undefined;
 
   constructor(
     private readonly catalog: Catalog,
@@ -47,6 +52,7 @@ export class SupervisorService {
     try {
       for (; createdAt() === created; await sleep(CHECK_MS, signal)) {
         throwIfAborted(this.lifetime.closing);
+        if (this.#stuck && this.#stuck.last - this.#stuck.since > GIVE_UP_MS) throw this.#stuck.error;
         try {
           if (!this.#takeLease() && unlessRunning && this.#anotherRunsHere()) return;
           if (!(await abortable(this.#goesOn(following), signal))) return;
@@ -76,7 +82,12 @@ export class SupervisorService {
           this.#moving.set(id, snapshot.status.tag);
         else this.#moving.delete(id);
       },
-      failed: (error) => this.lifetime.warn('Cannot supervise a unit', error),
+      failed: (error) => {
+        this.lifetime.warn('Cannot supervise a unit', error);
+        if (!(error instanceof SchedulerError) || error.failure !== 'fatal') return;
+        const isNew = !this.#stuck || now() - this.#stuck.last > STUCK_GAP_MS;
+        this.#stuck = { error, since: isNew ? now() : (this.#stuck?.since ?? now()), last: now() };
+      },
     });
   }
 
