@@ -16,6 +16,13 @@ describe.concurrent('habits of sites', () => {
     expect([exitCode, stderr, ws.callsOf('condor_submit')]).toEqual([5, expect.stringMatching(message), 1]);
   });
 
+  test('a site that refuses a whole sweep does not get a call for each row', async ({ ws }) => {
+    const env = ws.fakeTool('condor_submit', 'echo "ERROR: Submit requirement Project not met" >&2; exit 1');
+    await ws.dcapi(['submit', '--grid', 'n=1..200', '--', 'echo', '{n}'], { env });
+    expect((await ws.json(['ls', '--failed'])).objects).toHaveLength(200);
+    expect(ws.callsOf('condor_submit')).toBeLessThan(60);
+  });
+
   test('files are transferred where jobs flock, or run as another user', async ({ ws }) => {
     const choices = [{}, { _CONDOR_FLOCK_TO: 'other.invalid' }, { _CONDOR_UID_DOMAIN: 'apart' }].map((env) =>
       transferOf(ws, env),

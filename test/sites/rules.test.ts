@@ -28,13 +28,6 @@ describe('a site with rules', () => {
     expect((await ws.dcapi(['run', '--memory', '100MB', '--disk', '10MB', '--', 'true'])).exitCode).toBe(0);
   });
 
-  test('refuses a whole sweep without a call for each row', async ({ ws }) => {
-    const env = ws.fakeTool('condor_submit', 'exec $real "$@"');
-    await ws.dcapi(['submit', '--grid', 'n=1..200', '--', 'echo', '{n}'], { env });
-    expect((await ws.json(['ls', '--failed'])).objects).toHaveLength(200);
-    expect(ws.callsOf('condor_submit')).toBeLessThan(60);
-  });
-
   test.for([
     [14, '1'],
     [30, '3'],
