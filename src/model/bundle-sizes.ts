@@ -8,7 +8,7 @@ const LARGEST_AUTOMATIC = 1000;
 /** The local back end bundles this many units by itself. */
 export const MANY_LOCAL = 100;
 /** The seconds of waiting members that make it worthwhile to take some back from a bundle. */
-export const WORTH_TAKING_BACK = { local: 0.5, condor: 2 };
+export const WORTH_TAKING_BACK = { local: 0.5, condor: 1 };
 /** Run times are measured in hundredths of a second. */
 const SHORTEST_SECONDS = 0.002;
 

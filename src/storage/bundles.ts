@@ -68,10 +68,10 @@ export class Bundle {
     const { log } = this;
     for (const event of this.#userLog.read(() => (this.carrier = emptyJobLog())))
       applyEvent(this.carrier, jobIdOf(event), event);
-    const names = listDir(this.dir);
-    const confirmed = names.filter((name) => name.startsWith(STOPPED) && !this.#confirmed.has(name));
+    const names = new Set(listDir(this.dir));
+    const confirmed = [...names].filter((name) => name.startsWith(STOPPED) && !this.#confirmed.has(name));
     let lines = this.#newLines();
-    while (names.includes(`${EVENTS}.${this.#piece + 1}`)) {
+    while (names.has(`${EVENTS}.${this.#piece + 1}`)) {
       [this.#piece, this.#offset] = [this.#piece + 1, 0];
       lines = lines.concat(this.#newLines());
     }

@@ -49,8 +49,7 @@ send_parcel() {
     for dir in "${ended[@]}"; do pack "$dir" | cat >/dev/null && ((PIPESTATUS[0] == 0)) || rm -f -- "$dir.run"; done
     size=$(pack "${ended[@]}" | wc -c)
   fi
-  # This shell ignores SIGPIPE, but tar and cat end when they cannot write. The zeros make up for a file that has shrunk.
-  put_bytes "$size" "_dcapi_parcel.$1" 420 < <(pack "${ended[@]}"; exec cat /dev/zero)
+  put_bytes "$size" "_dcapi_parcel.$1" 420 < <(pack "${ended[@]}")
 }
 
 # The events name a parcel before the ends that it covers, and they are uploaded after it. chirp can safely replace only
@@ -75,13 +74,14 @@ send() {
   # What has once been sent may have arrived, so it is never sent differently.
   sent+=$parcel$news news=''
   until connect && put_text "$sent" "$scratch" && chirp rename "$scratch" "_dcapi_events.$piece"; do sleep 1; done
-  ((${#sent} < 8000)) || sent='' piece=$((piece + 1))
+  ((${#sent} < 3000)) || sent='' piece=$((piece + 1))
   ((${#ended[@]})) || return 0
   rm -rf -- "${ended[@]}" "${ended[@]/%/.run}" || { chmod -R u+rwX -- "${ended[@]}"; rm -rf -- "${ended[@]}"; }
   printf '%s\n' "${numbers[@]}" >&6
 }
 
-put_text() { chirp putfile "$2" 420 "${#1}" && { printf %s "$1" >&3 && answer && ((reply == ${#1})) || hang_up; }; }
+# Unlike printf, echo writes a short text at once.
+put_text() { chirp putfile "$2" 420 "${#1}" && { echo -n "$1" >&3 && answer && ((reply == ${#1})) || hang_up; }; }
 
 # After an eviction, the events say which members have ended.
 fetch_events() {

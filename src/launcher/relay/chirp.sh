@@ -46,7 +46,8 @@ connect() {
 }
 
 # Sends the next $1 bytes of standard input, after a request that announced them.
-send_bytes() { head -c "$1" >&3 && answer && ((reply == $1)) || hang_up; }
+# They go in one write, because TCP would hold a second one back for 40 ms. Zeros make up for a file that has shrunk.
+send_bytes() { dd "bs=$1" count=1 iflag=fullblock conv=sync >&3 && answer && ((reply == $1)) || hang_up; }
 
 # SIZE NAME MODE. Uploads standard input.
 # `open` kills the starter, and so the job, if the shadow is away. `putfile` does not, but it breaks the connection to
