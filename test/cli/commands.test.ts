@@ -191,7 +191,7 @@ describe.concurrent('the command line', () => {
       input: 'm\n1GB\n2GB',
     });
     expect([stdout.match(/^request_memory.*/gm), fs.readdirSync(ws.dir)]).toEqual([
-      ['request_memory = 1024', 'request_memory = 2048'],
+      ['request_memory = 1024MB', 'request_memory = 2048MB'],
       ['dcapi.conf'],
     ]);
     const help = (await ws.dcapi(['--help'])).stdout;
