@@ -29,7 +29,13 @@ describe.concurrent('the same work', () => {
   test.for(Object.keys(files))('the content of %s counts for sweeps, keys and keyOf', async (kind, { ws, master }) => {
     const spec = (word) => files[kind](ws, word);
     const sweep = async (word) => {
-      const { units, dependents: _dependents, ...report } = await master.sweep([spec(word)]);
+      const {
+        units,
+        failed: _failed,
+        outdatedJobs: _jobs,
+        dependents: _dependents,
+        ...report
+      } = await master.sweep([spec(word)]);
       return { ...report, printed: (await settle(units)).map(stdoutOf).join() };
     };
     const key = await master.keyOf(spec('old'));
