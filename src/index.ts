@@ -5,12 +5,14 @@ export type {
   MasterOptions,
   NotifyOptions,
   ProcessOptions,
+  SubmitFileOptions,
   Sweep,
   SweepOptions,
 } from './api/types.js';
 export type { Waiting, WorkUnit } from './api/work-unit.js';
 export type { Obstacle } from './backends/backend.js';
 export type { Setup } from './backends/backends.js';
+export type { SubmitFile } from './backends/condor/submit-files/read.js';
 export type { AttemptDetails, Details } from './catalog/details.js';
 export type { Config } from './config/config.js';
 export type { UnitEvent } from './engine/events/events.js';
@@ -22,7 +24,7 @@ export { DcapiError, type ErrorCode } from './errors.js';
 export { type Counts, countStatuses, type Summary } from './model/counts.js';
 export { checkFilter, type Filter, matches } from './model/filter.js';
 export type { Hold, Usage } from './model/schema.js';
-export type { Checkpoint, Input, Resources, Spec, Steps } from './model/spec.js';
+export type { Checkpoint, Input, Placement, Resources, Spec, Steps } from './model/spec.js';
 export {
   type CurrentHold,
   hasFailed,

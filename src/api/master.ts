@@ -1,8 +1,9 @@
 import type { Setup } from '../backends/backends.js';
+import type { SubmitFile } from '../backends/condor/submit-files/read.js';
 import { findByName, idInName } from '../catalog/lookup.js';
 import type { UnitRecord } from '../catalog/unit-record.js';
 import { Config } from '../config/config.js';
-import type { Specs, SubmitOptions, Submitted } from '../engine/create/submit-specs.js';
+import type { Specs, Submitted } from '../engine/create/submit-specs.js';
 import { buildEngine, type Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
 import { callHandler, checkHandlers } from '../engine/events/handlers.js';
@@ -19,7 +20,18 @@ import type { Status } from '../model/status.js';
 import { versionOf, withOlderVersion } from '../model/versions.js';
 import { groupBy } from '../support/collections.js';
 import { throwIfAborted } from '../support/time.js';
-import type { Handlers, Mapped, MasterOptions, NotifyOptions, ProcessOptions, Sweep, SweepOptions } from './types.js';
+import { type Submitting, submitSpecs } from './submit.js';
+import { expandSubmitFile } from './submit-file.js';
+import type {
+  Handlers,
+  Mapped,
+  MasterOptions,
+  NotifyOptions,
+  ProcessOptions,
+  SubmitFileOptions,
+  Sweep,
+  SweepOptions,
+} from './types.js';
 import { type Waiting, WorkUnit } from './work-unit.js';
 
 /** Creates, submits and follows the work units of one instance. Any number of masters may share it. */
@@ -101,6 +113,11 @@ export class Master implements AsyncDisposable {
       for (const index of indexes.get(status.id) ?? [])
         yield { ...status, index, spec: all[index] as S, unit: units[index] as WorkUnit };
     }
+  }
+
+  /** Has condor_submit expand a submit file, and gives a spec for each of its jobs, to pass to `sweep`. */
+  readSubmitFile(file: string, options: SubmitFileOptions = {}): Promise<SubmitFile> {
+    return this.#run((engine) => expandSubmitFile(engine, this.config, file, options));
   }
 
   /** Takes a unit's name, its id, its key, or an unambiguous start of its id. */
@@ -246,26 +263,11 @@ export class Master implements AsyncDisposable {
 
   #submit(
     specs: Specs,
-    { notify = this.config.setting('Notify'), ...options }: Omit<SubmitOptions, 'onUnit' | 'onMoving'> & NotifyOptions,
+    { notify = this.config.setting('Notify'), ...options }: Submitting,
   ): Promise<Submitted & { units: WorkUnit[] }> {
     return this.#run(async (engine) => {
-      if (notify !== undefined && (typeof notify !== 'string' || notify.includes('\0')))
-        throw new DcapiError('BAD_ARGUMENT', `notify must be a shell command, not ${JSON.stringify(notify)}.`);
-      const units: WorkUnit[] = [];
-      const onUnit = (unit: UnitRecord): void => {
-        units.push(this.#own(unit));
-        engine.handover.note(unit.batch.number);
-      };
-      const moving = new Set<string | null>();
-      const onMoving = ({ tag }: UnitRecord): void => void moving.add(tag ?? null);
-      engine.scope.submits += 1;
-      try {
-        return { units, ...(await engine.specs.submit(specs, { ...options, onUnit, onMoving })) };
-      } finally {
-        engine.scope.submits -= 1;
-        engine.handover.afterSubmit();
-        engine.notifier.afterSubmit(notify, new Set(units.map(({ tag }) => tag ?? null)), moving);
-      }
+      const submitted = await submitSpecs(engine, specs, { ...options, notify });
+      return { ...submitted, units: submitted.units.map((unit) => new WorkUnit(engine, unit)) };
     });
   }
 

@@ -30,6 +30,11 @@ export interface SweepOptions extends NotifyOptions {
   rerun?: boolean | undefined;
 }
 
+export interface SubmitFileOptions extends Waiting {
+  /** Macros, as `name=value` sets them on condor_submit's command line. */
+  variables?: Readonly<Record<string, string>> | undefined;
+}
+
 export interface Sweep {
   /** One for each spec, in order. */
   units: WorkUnit[];

@@ -18,6 +18,7 @@ export function pack(unit: UnitRecord): PackedStatus | undefined {
   const status = unit.status();
   const { dir, result, progress, warnings } = status;
   if (result && Object.hasOwn(result.outputs, '__proto__')) return undefined;
+  if (result && Object.keys(result.destinations).length > 0) return undefined;
   const hasUsualPaths = !result || (result.stdout === `${dir}/${STDOUT}` && result.stderr === `${dir}/${STDERR}`);
   return hasUsualPaths && progress === null && warnings.length === 0 ? packStatus(status) : undefined;
 }
@@ -84,6 +85,7 @@ function unpackResult(packed: ReturnType<typeof packResult>, dir: string): Resul
     exitCode,
     signal,
     outputs: paths,
+    destinations: {},
     missingOutputs,
     stdout: `${dir}/${STDOUT}`,
     stderr: `${dir}/${STDERR}`,

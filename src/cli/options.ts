@@ -57,7 +57,7 @@ export function specOptions(command: Command): Command {
     .option('--container <image>', 'run in a .sif, docker:// or osdf:// image')
     .option('--in <[name=]path>', 'copy in a file or directory, or fetch a URL', repeated)
     .option('--link <[name=]path>', 'link to a large input, without a copy', repeated)
-    .option('--out <name>', 'a file or directory that the job must write', repeated)
+    .option('--out <name[=url]>', 'a file or directory that the job must write', repeated)
     .option('--stdin <path>', "a file for the job's standard input")
     .option('--env <name[=value]>', 'a variable; by default jobs get only PATH and HOME', repeated)
     .option('--tag <tag>', 'a label to select units by')
@@ -81,6 +81,7 @@ export function specOptions(command: Command): Command {
     .option('--each-file <glob>', 'files, as {file}, {dir}, {name} and {stem}')
     .optionsGroup('Options:')
     .option('--spec <file>', 'take whole specs, as JSON Lines')
+    .option('--submit-file <file>', "take the jobs of HTCondor's own submit file")
     .option('--rerun', 'run again what has been run before')
     .option('--dry-run', 'print the submit files, and create nothing');
 }

@@ -7,6 +7,7 @@ import { badUsage, Exit } from './exit.js';
 import { common, refuseRepeats } from './options.js';
 import { reportWriteErrors } from './output/write-errors.js';
 import { Session } from './session.js';
+import { remoteRefusal } from './spec/remote.js';
 
 const EPILOGUE = `
 Examples:
@@ -34,7 +35,8 @@ export async function main(argv: string[]): Promise<number> {
     if (error.code === 'commander.help' && !json) return Exit.usage;
     const message =
       error.code === 'commander.help' ? 'Give a command.' : error.message.replace(/^error: /, '').replace('\n', ' ');
-    return Session.run({ json }, async () => badUsage(message));
+    const unknown = /^unknown option '(.*?)'/.exec(message)?.[1] ?? '';
+    return Session.run({ json }, async () => badUsage(remoteRefusal(unknown) ?? message));
   }
   return exitCode;
 }

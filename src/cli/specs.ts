@@ -1,4 +1,5 @@
 // From the options of `run` and `submit` to specs.
+import type { Master } from '../index.js';
 import { badUsage } from './exit.js';
 import { specBuilder } from './spec/build.js';
 import { flagOf, isSweep, type SpecOptions, SWEEP_OPTIONS, UNIT_OPTIONS } from './spec/options.js';
@@ -7,7 +8,20 @@ import { Specs } from './spec/spec-list.js';
 import { checkStrayPlaceholders } from './spec/stray-placeholders.js';
 import type { SweepContext } from './sweep/sources.js';
 
-export async function readSpecs(command: string[], options: SpecOptions, context: SweepContext): Promise<Specs> {
+export async function readSpecs(
+  master: Master,
+  command: string[],
+  options: SpecOptions,
+  context: SweepContext,
+): Promise<Specs> {
+  if (options.submitFile !== undefined)
+    return (await import('./spec/submit-file.js')).submitFileSpecs(
+      master,
+      options.submitFile,
+      command,
+      options,
+      context,
+    );
   if (options.spec !== undefined) {
     const other = [...UNIT_OPTIONS, ...SWEEP_OPTIONS].find((name) => options[name] !== undefined);
     if (other || command.length > 0)

@@ -34,7 +34,7 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   // An NFS client may remember that a name was missing, but a name that it finds is there.
   let record = member && read();
   if (!record) revalidate(path.dirname(paths.dir));
-  if (!record?.boxless || spec.outputs.length > 0) revalidate(paths.dir);
+  if (!record?.boxless || spec.outputs.length > 0 || spec.placement) revalidate(paths.dir);
   record ??= read();
   if (transfer) takeReturned(paths, attempt.number, record?.returned);
 
@@ -42,8 +42,9 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   const isWritten = (name: string): boolean =>
     !reported.has(name) && lstat(paths.file(name)) !== undefined && (launched || !isUnwrittenInput(spec, paths, name));
   const matches = record?.outputs.filter((name) => !name.split('/').includes('..')) ?? [];
-  const hasMatches = record !== undefined && spec.outputs.some(isGlob);
-  const expected = hasMatches ? [...new Set([...matches, ...reported])] : spec.outputs;
+  const hasMatches = record !== undefined && (spec.outputs.some(isGlob) || spec.placement?.newFiles !== undefined);
+  const declared = hasMatches ? [...new Set([...matches, ...reported])] : spec.outputs;
+  const expected = declared.filter((name) => !record?.away.includes(name));
   const missing = expected.filter((name) => !isWritten(name));
   const unrecorded = Boolean(launched) && !record;
   const fault = record?.fault ?? (succeeded && unrecorded ? NO_RECORD : undefined);

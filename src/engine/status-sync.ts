@@ -13,6 +13,7 @@ import type { Instance } from '../storage/instance.js';
 import { stat } from '../support/files.js';
 import { type JournalWriter, writingTo } from './journal-writer.js';
 import { leftBehind, tidyAfterEnd } from './left-behind.js';
+import { placeAtEnd } from './placing/place.js';
 
 // How long after a job's end a file that it should have left may still show up, as it can over NFS.
 const SECOND_LOOK_MS = 2000;
@@ -115,6 +116,11 @@ export class StatusSync {
   }
 
   #write(endings: Ending[]): void {
+    // This comes first, so that a result is never on offer before its files are in their places.
+    for (const { unit, attempt, end, left } of endings) {
+      if (end.type === 'exit' && unit.history.placesFiles && unit.refresh().attempt === attempt)
+        left.fault = placeAtEnd(unit, attempt, end.exitCode, left) ?? left.fault;
+    }
     const byUnit = new Map(endings.map((ending) => [ending.unit, ending]));
     const written = this.writer.updateAll(byUnit.keys(), (unit): NewEntry[] => {
       const { attempt, job, log, end, left } = byUnit.get(unit) as Ending;

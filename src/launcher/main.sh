@@ -1,6 +1,6 @@
 # The steps of one execution.
 
-dc_program=$_DCAPI_PROGRAM dc_job=$_DCAPI_JOB_ID
+dc_program=$_DCAPI_PROGRAM dc_job=$_DCAPI_JOB_ID dc_uploads=''
 dc_read_plan "$_DCAPI_PLAN"
 dc_remote=$dc_sandbox
 unset _DCAPI_PLAN _DCAPI_PROGRAM _DCAPI_JOB_ID _DCAPI_CPUS
@@ -52,6 +52,7 @@ if [ -z "$dc_failed$dc_signalled" ]; then
   fi
   dc_check_results
 fi
+[ -z "$dc_uploads" ] || dc_offer_uploads
 if [ -n "$dc_sandbox" ]; then dc_return_files; else dc_drop_copies; fi
 dc_write_record
 

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { checkpointName, DEFAULT_LAYOUT, type Layout } from '../box/names.js';
 import { CARRY, ownNames } from '../model/names.js';
 import { isGlob, splitGlob } from '../model/paths.js';
+import { uploadsOf } from '../model/placement.js';
 import type { StoredSpec, UnitFile } from '../model/schema.js';
 import { parseSnapshotId } from '../model/snapshot-id.js';
 import { contentOf, isSystemPath } from '../model/work.js';
@@ -68,6 +69,11 @@ export function linkName(index: number): string {
   return `_dcapi_link.${index}`;
 }
 
+/** The name under which HTCondor finds an output that it is to upload. */
+export function uploadName(index: number): string {
+  return `_dcapi_upload.${index}`;
+}
+
 /** Where a carrier's sandbox has a linked file, for all its members. */
 export function sharedLinkName(source: string): string {
   return `links/${hashOf(source)}`;
@@ -94,6 +100,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     dc_attempt: sandbox && launch.attempt,
     dc_relay_file: sandbox?.relay,
     dc_extras: sandbox?.hasExtras,
+    dc_uploads: uploadsOf(spec).length > 0,
     dc_carrier: launch.carrier !== undefined,
     ...checkpointVariables(launch, sandbox !== undefined),
     ...renamedFiles(layout),
@@ -104,6 +111,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
   const renamed = layout === DEFAULT_LAYOUT ? [] : ownNames(layout);
   const lost = spec.env.filter(([name]) => LOST_IN_A_SHELL.test(name)).map((pair) => pair.join('='));
   const steps = fileSteps(launch, outputs, options);
+  const start = startSteps(launch);
   const exported = options.member ? spec.env.map((pair) => pair.join('=')) : [];
   return [
     `umask ${spec.umask.toString(8)}`,
@@ -112,8 +120,15 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     ...define('dc_after', steps.after),
     ...define('dc_drop', steps.drop),
     ...define('dc_each_output', outputs.map(patternStep)),
+    ...define(
+      'dc_each_upload',
+      uploadsOf(spec).map(([name], index) => `"$1" ${call(name, uploadName(index))}`),
+    ),
     ...define('dc_each_checkpoint', (spec.checkpoint?.files ?? []).map(patternStep)),
-    ...define('dc_exec', lost.length > 0 ? [`exec env "$dc_option" ${call(...lost)} "$@"`] : []),
+    ...define(
+      'dc_exec',
+      start.length + lost.length > 0 ? [...start, `exec env "$dc_option" ${call(...lost)} "$@"`] : [],
+    ),
     ...define('dc_exec_member', exported.length > 0 ? [call('dc_export', ...exported), 'exec "$@"'] : []),
     ...define(
       'dc_is_renamed',
@@ -122,6 +137,14 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
   ]
     .filter(Boolean)
     .join('; ');
+}
+
+function startSteps({ spec: { placement = {} }, resolve }: Launch): string[] {
+  const { stdout, stderr, directory } = placement;
+  return [
+    ...(stdout !== undefined && stdout === stderr ? ['exec 2>&1'] : []),
+    ...(directory === undefined ? [] : [call('dc_work_in', resolve(directory))]),
+  ];
 }
 
 function renamedFiles(layout: Layout): Record<string, string> {
@@ -216,7 +239,8 @@ function fileSteps(
     if (mode === 'url') before.push(call('dc_fetched', name, path.basename(source)));
   }
   for (const folder of new Set([...outputs, ...(spec.checkpoint?.files ?? [])].map(folderOf))) {
-    if (folder !== '.') before.push(call('dc_folder', folder));
+    // A program that was written for condor_submit makes its own folders, and may fail if they exist.
+    if (folder !== '.' && !spec.placement) before.push(call('dc_folder', folder));
   }
 
   // Listing the directory costs several processes, so single files that are no outputs are dropped without it.
@@ -228,7 +252,8 @@ function fileSteps(
   const needsListing =
     !spec.adopted &&
     !carrier &&
-    (laidOut.some((name) => mayBeOutput(name) || (!sandbox && name.includes('/'))) ||
+    (spec.placement?.newFiles !== undefined ||
+      laidOut.some((name) => mayBeOutput(name) || (!sandbox && name.includes('/'))) ||
       files.some(
         ({ use, snapshot }) => use === 'project' || (!sandbox && snapshot && parseSnapshotId(snapshot).isTree),
       ));
@@ -238,6 +263,8 @@ function fileSteps(
     after.push(call('dc_has_project', ...new Set(given)));
   }
   for (const name of sandbox?.arriving ?? []) before.push(call('dc_overlay', `../${name}`));
+  if (spec.placement?.newFiles) after.push(call('dc_new_files', ...outputs));
+  if (spec.placement?.directory) after.push(call('dc_list_written', resolve(spec.placement.directory)));
   // All the files of a unit of the C master count as its outputs.
   return { before, after, drop: needsListing || spec.adopted || sandbox ? [] : drop };
 }

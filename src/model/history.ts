@@ -1,4 +1,5 @@
 // What a unit's journal says, as a pure fold over its entries. An entry that does not fit the state is passed over.
+import { placesFiles } from './placement.js';
 import type { ArgumentUse, Cause, Entry, Hold, Job, Limits, StoredSpec, UnitFile, Usage, Verdict } from './schema.js';
 
 export interface Attempt {
@@ -40,6 +41,8 @@ export interface History {
   askedLimits: Limits;
   /** Whether it runs after other units. */
   hasUpstream: boolean;
+  /** Somebody has to copy files to their places when the job ends. */
+  placesFiles: boolean;
   hasMail: boolean;
   superseded: boolean;
   /** It is no longer put into bundles. */
@@ -63,6 +66,7 @@ export function newHistory(spec: StoredSpec): History {
     askedLimits: limitsOf(spec),
     files,
     hasUpstream: spec.after !== undefined,
+    placesFiles: placesFiles(spec),
     hasMail: false,
     superseded: false,
     restarted: false,

@@ -11,6 +11,8 @@ export const RETURNED = '_dcapi_returned';
 export const RUN_RECORD = '_dcapi_run';
 /** The relay's copy of the checkpoint and the unfinished outputs, which goes out again after an eviction. */
 export const CARRY = '_dcapi_carry';
+/** The files that changed in a shared directory while the job ran there. */
+export const WRITTEN = '_dcapi_written';
 export const PLAN = '_dcapi_plan';
 
 export const UNIT_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$/;

@@ -93,6 +93,15 @@ export const specEntries = {
   layout: v.record(text, text),
 };
 
+const placement = v.object({
+  directory: optionalText,
+  reads: v.optional(v.array(text)),
+  stdout: optionalText,
+  stderr: optionalText,
+  newFiles: optionalText,
+  evenIfFailed: v.optional(v.boolean()),
+});
+
 const spec = v.object({
   ...specEntries,
   steps,
@@ -102,6 +111,9 @@ const spec = v.object({
   checkpoint: v.optional(v.object({ files: v.array(text), exitCode: optionalNumber, signal: optionalText })),
   /** A URL, or a path that is kept like the source of an input. */
   container: optionalText,
+  /** An output's name, and a URL or a path. These paths and those of `placement` are kept like the source of an input. */
+  destinations: v.optional(pairs),
+  placement: v.optional(placement),
   after: v.optional(v.array(text)),
   gather: optionalText,
   files: v.array(file),

@@ -1,4 +1,4 @@
-// A work unit's spec as users write it, and the checks that need no file system.
+// The checks of a spec that need no file system.
 import os from 'node:os';
 import * as v from 'valibot';
 import { type Layout, plainNameFault } from '../box/names.js';
@@ -7,71 +7,11 @@ import { didYouMean } from '../support/near-miss.js';
 import { parseDuration, parseSize } from '../support/values.js';
 import { LARGEST_BUNDLE } from './bundle-sizes.js';
 import { isReserved } from './names.js';
+import { isUrl } from './placement.js';
 import type { StoredResources } from './schema.js';
+import type { Steps } from './spec-types.js';
 
-/** A string is a path to copy, or a URL. A path may be a file or a directory. */
-export type Input =
-  string | { path: string; mode?: 'copy' | 'link' | 'move'; alsoAt?: string } | { text: string } | { url: string };
-
-/** One limit, or a list of rising ones, as an array or with commas. A unit that outgrows one gets the next. */
-export type Steps = number | string | readonly (number | string)[];
-
-export interface Resources {
-  cpus?: number;
-  /** `'2GB'`, or a number of MB as in HTCondor. */
-  memory?: Steps;
-  /** `'10GB'`, or a number of KB as in HTCondor. */
-  disk?: number | string;
-  gpus?: number;
-}
-
-/** For a program that saves its state in files of its own. */
-export interface Checkpoint {
-  /** Files, directories or globs that survive an eviction, a suspend and a retry after the time limit. */
-  files: readonly string[];
-  /** The exit code that means "saved, start me again". */
-  exitCode?: number;
-  /** The signal that asks the program to save, such as `'SIGUSR1'`. */
-  signal?: string | number;
-}
-
-export interface Spec {
-  /** Found as a shell would find it. A relative path is snapshotted; any other runs in place. */
-  executable?: string;
-  /** Takes its settings, and without `executable` its program, from the config's [Client-name] group. */
-  client?: string;
-  args?: readonly string[];
-  env?: Readonly<Record<string, string>>;
-  /** A directory of which each job gets its own copy, and starts in that. It honours .gitignore, and leaves out the paths in `exclude`, which start from it. */
-  project?: string | { path: string; exclude?: readonly string[] };
-  checkpoint?: Checkpoint;
-  /** An image to run in: a .sif file, or a docker:// or osdf:// URL. */
-  container?: string;
-  /** The name of one of the inputs, or an input of its own. */
-  stdin?: Input;
-  inputs?: Readonly<Record<string, Input>>;
-  /** Files, directories or globs. */
-  outputs?: readonly string[];
-  /** It starts once all units that have one of these tags now, and are not superseded, are ok. */
-  after?: string | readonly string[];
-  /** A directory in which the job finds the outputs and stdout of those units, in a folder for each. */
-  gather?: string;
-  tag?: string;
-  /** The same key again gives the same unit. */
-  key?: string;
-  /** The caller's own JSON. */
-  meta?: unknown;
-  priority?: number;
-  resources?: Resources;
-  /** How many new attempts may follow a failure. */
-  retries?: number;
-  /** For one execution: seconds, or text such as `'2h'`. */
-  timeLimit?: Steps;
-  /** How many units may run in one job, one after the other. `'auto'` goes by their run times and the free slots. */
-  bundle?: number | 'auto';
-  /** Further submit commands, in HTCondor's own language. */
-  condor?: Readonly<Record<string, string | number | boolean>>;
-}
+export type { Checkpoint, Input, Placement, Resources, Spec, Steps } from './spec-types.js';
 
 export const LIMITS = {
   textBytes: 131_000,
@@ -142,6 +82,16 @@ const checkpoint = v.strictObject({
   signal: amount,
 });
 
+const place = v.optional(v.pipe(v.string(), v.nonEmpty('It must not be empty')));
+const placement = v.strictObject({
+  directory: place,
+  reads: v.optional(v.array(v.string())),
+  stdout: place,
+  stderr: place,
+  newFiles: place,
+  evenIfFailed: v.optional(v.boolean()),
+});
+
 const spec = v.strictObject({
   executable: v.optional(v.string()),
   client: v.optional(v.string()),
@@ -158,6 +108,8 @@ const spec = v.strictObject({
   stdin: v.optional(input),
   inputs: entriesOf(input),
   outputs: v.optional(v.array(v.string()), []),
+  destinations: entriesOf(v.pipe(v.string(), v.nonEmpty('Expected a URL or a path'))),
+  placement: v.optional(placement),
   after: v.optional(v.union([v.string(), v.array(v.string())], 'Expected a tag, or a list of tags')),
   gather: v.optional(v.string()),
   tag: v.optional(v.string()),
@@ -189,7 +141,7 @@ function parse<T>(schema: v.GenericSchema<unknown, T>, value: unknown, what: str
   const issue = issues[0];
   const field = v.getDotPath(issue);
   if (issue.expected !== 'never') return refuse(`Bad ${field ?? what}: ${issue.message}.`);
-  const known = Object.keys({ ...spec.entries, ...resources.entries, ...checkpoint.entries });
+  const known = Object.keys({ ...spec.entries, ...resources.entries, ...checkpoint.entries, ...placement.entries });
   return refuse(`A ${what} has no field ${field}.${didYouMean(field?.split('.').at(-1) ?? '', known)}`);
 }
 
@@ -215,7 +167,9 @@ export function checkSpec(value: unknown): CheckedSpec {
   if (checked.key && (Buffer.byteLength(checked.key) > LIMITS.labelBytes || !checked.key.isWellFormed())) {
     refuse(`The key must be well-formed text of at most ${LIMITS.labelBytes} bytes.`);
   }
-  return { ...checked, meta: checkMeta(checked.meta) };
+  // Among new files, a path only renames one if it appears.
+  const sent = checked.destinations.flatMap(([name, to]) => (isUrl(to) || !checked.placement?.newFiles ? name : []));
+  return { ...checked, outputs: [...outputs, ...sent], meta: checkMeta(checked.meta) };
 }
 
 /** Returns the size in bytes. */

@@ -5,6 +5,7 @@ import { callsForNextStep } from './escalation.js';
 import { type Attempt, type History, openAttempt } from './history.js';
 import { addUsage, type JobLog, noUsage } from './job-log.js';
 import { schedulerId } from './member.js';
+import { destinationsOf } from './placement.js';
 import type { Hold, StoredSpec, Usage } from './schema.js';
 import { describeWait, type UpstreamProgress } from './upstream.js';
 import { isOk, reasonOf } from './verdict.js';
@@ -20,6 +21,8 @@ const DISCONNECTED =
 interface ResultFields {
   /** The paths of the outputs that were written, by name. */
   outputs: Record<string, string>;
+  /** The URL or path that each output has been sent to, by name. An uploaded one is not among `outputs`. */
+  destinations: Record<string, string>;
   missingOutputs: string[];
   /** Paths. */
   stdout: string;
@@ -226,6 +229,7 @@ function resultOf(attempt: Attempt, facts: Facts): Result | null {
     exitCode: verdict.exitCode,
     signal: verdict.signal,
     outputs: Object.fromEntries(verdict.outputs.map((name) => [name, `${dir}/${name}`])),
+    destinations: Object.fromEntries(destinationsOf(facts.spec, verdict.outputs, isOk(verdict), facts.dir)),
     missingOutputs: [...verdict.missing],
     stdout,
     stderr,

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import which from 'which';
 import { pathsInArguments, scriptOf } from '../model/argument-files.js';
+import { pathsInDirectory } from '../model/placement.js';
 import type { StoredSpec, UnitFile } from '../model/schema.js';
 import { ABSENT, isSystemPath } from '../model/work.js';
 import { exactStat, listDir, openToRead } from '../support/files.js';
@@ -32,7 +33,7 @@ export interface Inspected {
   source?: SnapshotSource;
 }
 
-type Command = Pick<StoredSpec, 'executable' | 'args' | 'env' | 'inherited' | 'inputs' | 'project'>;
+type Command = Pick<StoredSpec, 'executable' | 'args' | 'env' | 'inherited' | 'inputs' | 'project' | 'placement'>;
 
 export function searchPath({ env, inherited }: Pick<Command, 'env' | 'inherited'>): string {
   return [...env, ...inherited].flatMap(([name, value]) => (name === 'PATH' ? [value] : [])).join(':');
@@ -80,7 +81,10 @@ export class Inspector {
       all.push({ use: 'project', name: '.', source, exclude });
     }
     const script = scriptOf(executable.source, args);
-    for (const file of pathsInArguments(args)) {
+    for (const file of new Set([
+      ...pathsInArguments(args),
+      ...pathsInDirectory(command, this.paths.workingDirectory),
+    ])) {
       const stats = tryStat(file);
       if (stats && !stats.isFile()) continue;
       all.push({ use: stats && file === script ? 'program' : 'argument', name: file, source: file });

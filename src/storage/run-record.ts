@@ -8,6 +8,8 @@ export interface RunRecord {
   /** With the matches in place of each glob. */
   outputs: string[];
   missing: string[];
+  /** The outputs that were written for a URL, and do not come back. */
+  away: string[];
   changed: string[];
   arguments: ArgumentUse[];
   fault: string | undefined;
@@ -26,6 +28,7 @@ const UNUSABLE: Record<string, string> = {
   dangling: 'it is a link to nothing',
   special: 'it is a FIFO, a socket or a device',
   name: 'HTCondor refuses a name with ".." beside a backslash',
+  directory: 'it is a directory, and only a file can go to a URL',
   newline: 'its name has a line break',
 };
 
@@ -40,6 +43,7 @@ export function readRunRecord(file: string, files: UnitFile[]): RunRecord | unde
   const record: RunRecord = {
     outputs: [],
     missing: [],
+    away: [],
     changed: [],
     arguments: [],
     fault: undefined,
@@ -52,6 +56,7 @@ export function readRunRecord(file: string, files: UnitFile[]): RunRecord | unde
     const change = CHANGES.find((each) => each === what);
     if (word === 'missing') record.missing.push(rest);
     else if (word === 'output') record.outputs.push(rest);
+    else if (word === 'away') record.away.push(rest);
     else if (word === 'ran') record.seconds = Math.round(100 * (Number(digest) - Number(first))) / 100 || 0;
     else if (word === 'boxless') record.boxless = true;
     else if (word === 'changed') record.changed.push(name);

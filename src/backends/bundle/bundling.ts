@@ -3,6 +3,7 @@ import { writePlan } from '../../launcher/plan.js';
 import { Script } from '../../launcher/scripts.js';
 import { HOLD } from '../../model/bundle-log.js';
 import { bundleName, memberId, memberOf, schedulerId } from '../../model/member.js';
+import { uploadsOf } from '../../model/placement.js';
 import type { BackendName, StoredResources, StoredSpec } from '../../model/schema.js';
 import { refuse } from '../../model/spec.js';
 import { Removal } from '../../model/verdict.js';
@@ -49,6 +50,11 @@ export class BundlingBackend implements Backend {
   }
 
   check(request: JobRequest): void {
+    const [upload] = uploadsOf(request.spec)[0] ?? [];
+    if (upload !== undefined && this.name === 'local')
+      refuse(
+        `The output ${upload} goes to a URL, which only HTCondor can upload to, and the back end is local. Give a path instead.`,
+      );
     this.inner.check(request);
     const obstacle = (request.limits.bundle ?? 1) !== 1 && this.cannotBundle(request.spec);
     if (obstacle) refuse(`A bundle cannot offer ${obstacle}. Leave out one of the two.`);
@@ -56,6 +62,9 @@ export class BundlingBackend implements Backend {
 
   cannotBundle(spec: StoredSpec): string | undefined {
     if (spec.checkpoint) return 'checkpoint files';
+    if (spec.placement) return "the placement of a submit file's job";
+    const [upload] = uploadsOf(spec)[0] ?? [];
+    if (upload !== undefined) return `an output that goes to a URL, such as ${upload}`;
     const url = spec.inputs.find(({ mode }) => mode === 'url');
     return url ? `an input from a URL, such as ${url.name}` : this.inner.cannotBundle(spec);
   }

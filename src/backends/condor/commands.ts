@@ -40,6 +40,7 @@ const FIELDS: Record<string, string> = {
   input: 'stdin',
   transferinputfiles: 'inputs',
   transferoutputfiles: 'outputs',
+  transferoutputremaps: 'destinations, or --out NAME=URL',
   shouldtransferfiles: 'the config key FileTransfer',
 };
 const OWNED = /^(initialdir|log|logxml|output|error|hold|whentotransferoutput|transferexecutable|want_io_proxy)$/;

@@ -3,10 +3,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { openBox } from '../../box/box.js';
 import { checkpointName } from '../../box/names.js';
-import { linkName, type PlanOptions } from '../../launcher/plan.js';
+import { linkName, type PlanOptions, uploadName } from '../../launcher/plan.js';
 import { isLongPlan, type Script } from '../../launcher/scripts.js';
 import { CARRY, PLAN } from '../../model/names.js';
 import { isGlob } from '../../model/paths.js';
+import { uploadsOf } from '../../model/placement.js';
+import type { StoredSpec } from '../../model/schema.js';
 import { checkPath, quoted, refuse } from '../../model/spec.js';
 import { jobFiles } from '../../storage/legacy/c-unit.js';
 import type { UnitPaths } from '../../storage/paths.js';
@@ -14,6 +16,7 @@ import { makeDir, stat, unlink } from '../../support/files.js';
 import type { JobRequest } from '../backend.js';
 import { type Codes, expand, expandPlain } from './expand.js';
 import { escapeDollars } from './quote.js';
+import type { TransferChoice } from './site.js';
 import type { Template } from './template.js';
 
 export interface Program {
@@ -93,8 +96,25 @@ export function planTransfer(
       // directory, and the slash puts what is in it straight into the unit's.
       ['transfer_output_files', '_dcapi_back/'],
       ['want_io_proxy', 'true'],
+      ...remapsOf(spec),
     ],
   };
+}
+
+/** The launcher gives an output one of these names only if the job has succeeded. */
+function remapsOf(spec: StoredSpec): [string, string][] {
+  const remaps = uploadsOf(spec).map(([, url], index) => `_dcapi_back/${uploadName(index)}=${escapeDollars(url)}`);
+  return remaps.length > 0 ? [['transfer_output_remaps', `"${remaps.join(';')}"`]] : [];
+}
+
+/** The choice that the places of a unit's files leave, if they leave only one. */
+export function transferForPlacement(spec: StoredSpec, asked: boolean | 'auto'): TransferChoice | undefined {
+  if (spec.placement?.directory) return { transfer: false, why: 'the job runs in a shared directory' };
+  const [name] = uploadsOf(spec)[0] ?? [];
+  if (name === undefined) return undefined;
+  if (asked === false)
+    refuse(`The output ${name} goes to a URL, which HTCondor uploads only with file transfer, and that is turned off.`);
+  return { transfer: true, why: 'an output goes to a URL' };
 }
 
 function checkArrivals(files: Set<string>): void {

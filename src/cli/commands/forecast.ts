@@ -9,7 +9,7 @@ import type { SubmitOptions } from './submit.js';
 type Options = SubmitOptions & { runTime?: string };
 
 export async function forecast(session: Session, command: string[], options: Options): Promise<void> {
-  const hasSpecs = command.length > 0 || (options.spec ?? options.client) !== undefined;
+  const hasSpecs = command.length > 0 || (options.spec ?? options.submitFile ?? options.client) !== undefined;
   const result = await (hasSpecs ? ofSpecs(session, command, options) : ofTag(session, options));
   if (session.out.json) session.out.object(result);
   else session.out.tell(describeForecast(result));
@@ -19,7 +19,7 @@ async function ofSpecs(session: Session, command: string[], options: Options): P
   const { out, signal } = session;
   const { runTime, rerun } = options;
   const master = await session.master();
-  const specs = await readSpecs(command, options, { signal, warn: (text) => out.warn(text) });
+  const specs = await readSpecs(master, command, options, { signal, warn: (text) => out.warn(text) });
   return specs.blame(master.forecast(specs.list, { runTime, rerun, sweep: specs.keyed, signal }));
 }
 

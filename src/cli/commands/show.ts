@@ -118,6 +118,7 @@ function files({ dir, result }: Status, { inputs, outputs, attempts }: Details):
   const lists: [string, string[]][] = [
     ['Inputs', inputs.map(({ name }) => name)],
     [result ? 'Outputs' : 'Expected outputs', result ? written : outputs],
+    ['Sent to', Object.values(result?.destinations ?? {})],
     ['Missing outputs', result?.missingOutputs ?? []],
     ['Logs', [last?.stdout, last?.stderr].flatMap((file) => (file ? [path.relative(dir, file)] : []))],
     [

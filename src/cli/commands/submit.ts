@@ -34,7 +34,7 @@ export async function start(
   const { out, signal } = session;
   const { rerun, notify } = options;
   const master = await session.master();
-  const specs = await readSpecs(command, options, { signal, warn: (text) => out.warn(text) });
+  const specs = await readSpecs(master, command, options, { signal, warn: (text) => out.warn(text) });
   await checkGathered(out, master, specs.list);
   if (options.dryRun) {
     for (const submitFile of await specs.blame(master.preview(specs.list, { signal }))) {

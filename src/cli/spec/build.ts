@@ -28,7 +28,7 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
       executable: client === undefined ? words[0] : undefined,
       args: client === undefined ? words.slice(1) : words,
       inputs,
-      outputs: options.out?.map(fillForJob),
+      ...outputsOf(options.out, fill, fillForJob),
       env: pairs(options.env, fillForJob, (name) => [
         name,
         process.env[name] ?? badUsage(`--env ${name}: expected NAME=VALUE, or the name of a variable that is set.`),
@@ -54,6 +54,16 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
         },
       }),
     };
+  };
+}
+
+/** A name such as `lr=0.1/model.pt` is common, so the part after the sign must start as only a place does. */
+function outputsOf(words: string[] | undefined, fill: Fill, fillForJob: Fill): Pick<Spec, 'outputs' | 'destinations'> {
+  const split = words?.map((word) => /^(.+?)=((?:[a-z][a-z0-9+.-]*:\/|\.{0,2})\/.*)$/is.exec(word)?.slice(1) ?? [word]);
+  const sent = split?.flatMap(([name = '', to]) => (to === undefined ? [] : [[fillForJob(name), fill(to)]])) ?? [];
+  return {
+    outputs: split?.map(([name = '']) => fillForJob(name)),
+    ...(sent.length > 0 && { destinations: Object.fromEntries(sent) }),
   };
 }
 

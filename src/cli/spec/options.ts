@@ -28,14 +28,14 @@ export const SWEEP_OPTIONS = ['each', 'eachFile', 'grid', 'columns'] as const;
 export type ValueOption = (typeof VALUES)[number];
 
 export type SpecOptions = { [K in (typeof LISTS)[number] | 'grid']?: string[] } & {
-  [K in ValueOption | 'each' | 'eachFile' | 'columns' | 'spec' | 'collect']?: string;
+  [K in ValueOption | 'each' | 'eachFile' | 'columns' | 'spec' | 'submitFile' | 'collect']?: string;
 };
 
 /** Replaces the placeholders in a word of the command, or in the value of an option. */
 export type Fill = (text: string) => string;
 
-export function isSweep({ each, eachFile, grid }: SpecOptions): boolean {
-  return (each ?? eachFile ?? grid) !== undefined;
+export function isSweep({ each, eachFile, grid, submitFile }: SpecOptions): boolean {
+  return (each ?? eachFile ?? grid ?? submitFile) !== undefined;
 }
 
 /** For `timeLimit`: `--time-limit`. */

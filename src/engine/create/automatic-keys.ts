@@ -2,6 +2,7 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { isWaiting, replacedFiles } from '../../model/argument-files.js';
+import { keepsNoCopy } from '../../model/placement.js';
 import type { StoredInput } from '../../model/schema.js';
 import { changedFiles, contentOf, idOfKey, workHash } from '../../model/work.js';
 import { groupBy } from '../../support/collections.js';
@@ -77,7 +78,7 @@ export class AutomaticKeys {
       const fits = (unit: UnitRecord): boolean =>
         !rerun &&
         differences.get(unit)?.length === 0 &&
-        !(unit.history.superseded && replacedFiles(unit, units).length);
+        !(unit.history.superseded && (keepsNoCopy(unit.spec) || replacedFiles(unit, units).length));
       // A later entry wins: the newest of the superseded, unless a current one fits.
       const fitting = units.filter((unit) => fits(unit) && !reused.has(unit));
       const preferred = fitting.toSorted((a, b) => Number(b.history.superseded) - Number(a.history.superseded));

@@ -15,5 +15,5 @@ export function needsSupervisor(history: History, beingSubmitted: boolean): bool
   const hasStepsLeft = nextLimits(history.limits, ['memory', 'time']) !== undefined;
   // A bundle may hand its members back.
   const isBundled = memberOf(attempt.job?.id) !== undefined;
-  return isBundled || awaitsSubmit || isStopping || hasRetriesLeft || hasStepsLeft;
+  return isBundled || awaitsSubmit || isStopping || hasRetriesLeft || hasStepsLeft || history.placesFiles;
 }
