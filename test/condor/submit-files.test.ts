@@ -45,7 +45,10 @@ describe.concurrent('--submit-file', () => {
   test('a job on a shared file system runs in its directory, and its files are never stale', async ({ ws }) => {
     ws.write('p.sh', '#!/bin/sh\ncat undeclared "$1" >result; echo out; echo err >&2\n', 0o755);
     for (const name of ['undeclared', 'one', 'two']) ws.write(name, `${name} `);
-    ws.write('job.sub', 'executable = p.sh\narguments = $(f)\noutput = both\nerror = both\ngetenv = true\nqueue\n');
+    ws.write(
+      'job.sub',
+      'executable = /bin/sh\narguments = p.sh $(f)\noutput = both\nerror = both\ngetenv = true\nqueue\n',
+    );
     const run = async (file = 'one') => {
       const { stderr } = await ws.dcapi([...RUN, `f=${file}`], { env: { SSH_TTY: String(Math.random()) } });
       return `${/starting (\d)/.exec(stderr)?.[1]} ${read(`${ws.dir}/result`)}`;

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
+import http from 'node:http';
 import { describe, expect } from 'vitest';
 import { backend, read, sh, test } from '../support/workspace.js';
 
@@ -6,14 +8,17 @@ describe.concurrent('destinations', () => {
   test.runIf(backend === 'condor')(
     'only a job that succeeds uploads, and the output never comes back',
     async ({ ws, master }) => {
+      const server = http.createServer((_, response) => response.writeHead(403).end()).listen(0, '127.0.0.1');
+      await once(server.unref(), 'listening');
       const to = (name) => ({ destinations: { 'd/big': `file://${ws.outside}/${name}` } });
       const units = await master.submit([
         sh('echo whole >d/big; echo s >small', { ...to('good'), outputs: ['small'] }),
         sh('echo half >d/big; exit 3', to('bad')),
         sh('mkdir d/big', to('folder')),
-        sh('echo whole >d/big', { destinations: { 'd/big': `file://${ws.config}/under-a-file` } }),
+        sh('echo whole >d/big', { destinations: { 'd/big': `http://127.0.0.1:${server.address().port}/forbidden` } }),
       ]);
       const [good, bad, folder, refused] = await Promise.all(units.map((unit) => unit.wait()));
+      server.close();
       expect(good.result).toMatchObject({ ok: true, ...to('good') });
       expect(Object.keys(good.result.outputs)).toEqual(['small']);
       expect(fs.readdirSync(ws.outside)).toEqual(['good']);
@@ -22,7 +27,7 @@ describe.concurrent('destinations', () => {
         expect(fs.readdirSync(dir, { recursive: true }).join()).not.toMatch(/big|upload/);
       expect([bad.reason, bad.result.destinations]).toEqual(['Exited with code 3', {}]);
       expect(folder.reason).toContain('only a file can go to a URL');
-      expect(refused).toMatchObject({ phase: 'held', reason: expect.stringContaining('under-a-file') });
+      expect(refused).toMatchObject({ phase: 'held', reason: expect.stringContaining('/forbidden') });
     },
   );
 

@@ -25,8 +25,8 @@ export function checkLineEnds(what: string, file: string): void {
 }
 
 /** A job starts in a directory of its own, so `python3 train.py` finds its script only if that is sent. */
-export function checkScriptIsSent({ executable, args, inputs, project, gather }: StoredSpec): void {
-  const script = project ? undefined : scriptOf(executable.source, args);
+export function checkScriptIsSent({ executable, args, inputs, project, gather, placement }: StoredSpec): void {
+  const script = project || placement?.directory ? undefined : scriptOf(executable.source, args);
   if (!script || path.isAbsolute(script) || !/\.\w+$/.test(script)) return;
   const name = plainPath(script);
   const places = inputs.flatMap((input) => [input.name, input.alsoAt ?? []].flat()).concat(gather ?? []);

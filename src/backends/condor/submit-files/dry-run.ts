@@ -20,6 +20,8 @@ export interface Expansion {
   jobs: ExpandedJob[];
   /** What a job gets here if its file says nothing. */
   defaults: JobAd;
+  /** Whether the next expansion may give other jobs. */
+  isRandom: boolean;
 }
 
 export interface DryRunOptions {
@@ -58,7 +60,7 @@ export async function dryRun(tools: Tools, file: string, options: DryRunOptions)
     const ads = await expand('jobs', [...options.assignments, '-append', report, '-file', source]);
     const [defaults] = await expand('defaults', [`${dir}/empty.sub`]);
     if (ads.length === 0 || !defaults) refuse(`${file} queues no job.`);
-    return { jobs: jobsOf(ads, variables), defaults };
+    return { jobs: jobsOf(ads, variables), defaults, isRandom: /^[^#\n]*\$RANDOM_/im.test(text) };
   } finally {
     fs.rmSync(dir, { recursive: true, force: true });
   }

@@ -37,7 +37,7 @@ export async function readSubmitFile(file: string, reading: Reading): Promise<Su
   );
   // The same for each run of one file, so that its results are reused, and far from the numbers of real clusters.
   const cluster = 9e8 + (Number.parseInt(hashOf(path.relative(workingDirectory, file)).slice(0, 8), 16) % 1e8);
-  const { jobs, defaults } = await dryRun(tools, file, { cluster, assignments, signal });
+  const { jobs, defaults, isRandom } = await dryRun(tools, file, { cluster, assignments, signal });
   const leavesItOpen = jobs.some(({ ad }) => ad.text('ShouldTransferFiles') === 'IF_NEEDED');
   const transfers = leavesItOpen && (await reading.transfers());
   const specs = jobs.map((job, index) => {
@@ -48,7 +48,7 @@ export async function readSubmitFile(file: string, reading: Reading): Promise<Su
       throw new DcapiError('BAD_SPEC', `${file}${index > 0 ? `, job ${index}` : ''}: ${cause.message}`, { cause });
     }
   });
-  return { specs, notes: notesOf(jobs) };
+  return { specs, notes: notesOf(jobs, isRandom) };
 }
 
 function specOf(job: ExpandedJob, defaults: JobAd, transfers: boolean): Spec {
@@ -91,12 +91,15 @@ function environmentOf({ ad, written }: ExpandedJob): Record<string, string> {
   );
 }
 
-function notesOf(jobs: ExpandedJob[]): string[] {
+function notesOf(jobs: ExpandedJob[], isRandom: boolean): string[] {
   const log = jobs.find(({ ad }) => ad.text('UserLog'))?.ad.text('UserLog');
   const streams = jobs.some(({ ad }) => ad.is('StreamOut') || ad.is('StreamErr'));
   return [
     ...(log
       ? [`The log ${path.basename(log)} is not written. Use \`dcapi status\`, \`wait\` and \`show\` in its place.`]
+      : []),
+    ...(isRandom
+      ? ['A $RANDOM macro gives new values each time, so the same command again may not reuse results.']
       : []),
     ...(streams
       ? ['stdout and stderr reach their files when a job ends. `dcapi logs --follow` shows them sooner.']
