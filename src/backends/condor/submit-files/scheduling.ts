@@ -9,7 +9,7 @@ const NOT_PASSED_ON = new RegExp(
     (Image|Executable)Size TransferInputSizeMB FileSystemDomain Requirements Cmd Iwd Args Arguments Env Environment EnvDelim In Out Err Stream(In|Out|Err) UserLog\\w*
     Transfer(In|Out|Err|Executable|Input|Output|OutputRemaps|Checkpoint|Container) ShouldTransferFiles WhenToTransferOutput
     PreserveRelativePaths JobPrio JobMaxRetries JobSuccessExitCode NumJobCompletions SuccessCheckpoint\\w+ WantFTOnCheckpoint
-    Want(Container|Docker|DockerImage|SIF|SandboxImage|IOProxy) ContainerImage\\w* DockerImage x509UserProxy\\w+`.replace(
+    Want(Container|Docker|DockerImage|SIF|SandboxImage|IOProxy|TransferPluginMethods) ContainerImage\\w* DockerImage x509UserProxy\\w+`.replace(
     /\s+/g,
     '|',
   )})$`,
