@@ -84,6 +84,8 @@ function commandOf(spec: StoredSpec): Record<string, unknown> {
     project: spec.project && true,
     checkpoint: spec.checkpoint,
     container: spec.container,
+    destinations: spec.destinations,
+    placement: spec.placement,
     after: spec.after,
     gather: spec.gather,
     // The same work under other labels is another unit, or it could not be found by them.

@@ -34,7 +34,7 @@ import { SupervisorJob } from './supervisor-job.js';
 import { JOB_ID_MACRO, readTemplate, type Template } from './template.js';
 import { configuredTiming } from './timing.js';
 import { type Route, Tools } from './tools.js';
-import { writeTransferFiles } from './transfer.js';
+import { transferForPlacement, writeTransferFiles } from './transfer.js';
 
 interface CondorJob extends PreparedJob {
   description: Description;
@@ -274,6 +274,8 @@ export class CondorBackend implements Backend<CondorJob> {
   #askedTransfer(client: string | undefined, spec?: StoredSpec): TransferChoice | undefined {
     const inTemplate = this.#template(client)?.transfer;
     const asked = typeof inTemplate === 'boolean' ? inTemplate : this.config.setting('FileTransfer', client);
+    const needed = spec && transferForPlacement(spec, asked);
+    if (needed) return needed;
     const url = spec?.inputs.find(({ mode }) => mode === 'url');
     if (url && asked === false)
       refuse(`The input ${url.name} is a URL, which HTCondor fetches only with file transfer, and that is turned off.`);
