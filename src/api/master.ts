@@ -1,6 +1,6 @@
 import type { Setup } from '../backends/backends.js';
 import type { SubmitFile } from '../backends/condor/submit-files/read.js';
-import { findByName, idInName } from '../catalog/lookup.js';
+import { findByName, findOwned, idInName } from '../catalog/lookup.js';
 import type { UnitRecord } from '../catalog/unit-record.js';
 import { Config } from '../config/config.js';
 import type { Specs, Submitted } from '../engine/create/submit-specs.js';
@@ -120,9 +120,11 @@ export class Master implements AsyncDisposable {
     return this.#run((engine) => expandSubmitFile(engine, this.config, file, options));
   }
 
-  /** Takes a unit's name, its id, its key, or an unambiguous start of its id. */
-  get(name: string): Promise<WorkUnit> {
+  /** Takes a unit's name, its id or its key. Without `owner`, an unambiguous start of its id will do too. */
+  get(name: string, options: { owner?: string | undefined } = {}): Promise<WorkUnit> {
     return this.#run(async ({ catalog, importer }) => {
+      checkOptions('option', options, ['owner']);
+      if (options.owner !== undefined) return this.#own(findOwned(catalog, name, options.owner));
       await importer.findUnit(idInName(catalog, name));
       return this.#own(findByName(catalog, name));
     });

@@ -1,5 +1,6 @@
 // Finds a unit by what a person or a program calls it.
 import { DcapiError } from '../errors.js';
+import type { Filter } from '../model/filter.js';
 import { ID_LENGTH, UNIT_ID } from '../model/names.js';
 import { idOfKey } from '../model/work.js';
 import { didYouMean } from '../support/near-miss.js';
@@ -13,8 +14,8 @@ function present(unit: UnitRecord | undefined): UnitRecord | undefined {
   return unit && !unit.isDestroyed && !unit.lostItsDirectory ? unit : undefined;
 }
 
-export function findByKey(catalog: Catalog, key: string): UnitRecord | undefined {
-  return present(catalog.find(idOfKey(catalog.instance.paths.instance, key)));
+export function findByKey(catalog: Catalog, key: string, owner?: string | null): UnitRecord | undefined {
+  return present(catalog.find(idOfKey(catalog.instance.paths.instance, key, owner)));
 }
 
 /** The id, or the start of it, that a name stands for. */
@@ -23,6 +24,15 @@ export function idInName(catalog: Catalog, name: string): string {
     throw new DcapiError('BAD_ARGUMENT', `Expected the name of a unit, got ${typeof name}.`);
   const stem = catalog.instance.paths.unitName('');
   return (name.startsWith(stem) ? name.slice(stem.length) : name).split('_')[0]?.trim().toLowerCase() ?? '';
+}
+
+/** Takes a whole name, an id or a key. It says the same of another owner's unit as of one that does not exist. */
+export function findOwned(catalog: Catalog, name: string, owner: string): UnitRecord {
+  const id = idInName(catalog, name);
+  const named = UNIT_ID.test(id) ? present(catalog.find(id)) : undefined;
+  const unit = named?.owner === owner ? named : findByKey(catalog, name, owner);
+  if (unit) return unit;
+  throw new DcapiError('NOT_FOUND', `There is no unit ${JSON.stringify(name)}.`, { unit: name });
 }
 
 /** Takes a whole name, an id, a key, or the start of an id if only one unit has it. */
@@ -60,8 +70,12 @@ function nearMiss(catalog: Catalog, start: string): string {
 }
 
 /** The batch and slot of the last unit that a page has shown. */
-export function placeOfCursor(catalog: Catalog, cursor: string | undefined): [batch: number, slot: number] {
+export function placeOfCursor(catalog: Catalog, { cursor, owner }: Filter): [batch: number, slot: number] {
   if (cursor === undefined) return [1, -1];
-  const [batch, slot] = (/^\d+:\d+$/.test(cursor) ? cursor : findByName(catalog, cursor).cursor).split(':').map(Number);
+  const [batch, slot] = (
+    /^\d+:\d+$/.test(cursor) ? cursor : (owner ? findOwned(catalog, cursor, owner) : findByName(catalog, cursor)).cursor
+  )
+    .split(':')
+    .map(Number);
   return [Math.max(1, batch ?? 1), slot ?? -1];
 }

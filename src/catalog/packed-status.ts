@@ -5,7 +5,7 @@ import type { InstancePaths } from '../storage/paths.js';
 import type { UnitRecord } from './unit-record.js';
 
 /** Raise it when the packing changes, or when `statusOf` gives another answer for the same journal. */
-export const PACKING = 1;
+export const PACKING = 2;
 
 export type PackedStatus = ReturnType<typeof packStatus>;
 
@@ -23,14 +23,20 @@ export function pack(unit: UnitRecord): PackedStatus | undefined {
   return hasUsualPaths && progress === null && warnings.length === 0 ? packStatus(status) : undefined;
 }
 
+export function ownerOf(packed: PackedStatus): string | null {
+  return packed[1];
+}
+
 export function unpack(packed: PackedStatus, paths: InstancePaths, cursor: string): Status {
-  const [id, key, tag, command, meta, state, jobId, attempt, reason, result, superseded, createdAt, updatedAt] = packed;
+  const [id, owner, key, tag, command, meta, state, jobId, attempt, reason, result, superseded, createdAt, updatedAt] =
+    packed;
   const dir = paths.unit(id);
   return {
     name: paths.unitName(id, tag ?? undefined),
     id,
     key,
     tag,
+    owner,
     dir,
     command,
     meta,
@@ -52,10 +58,12 @@ export function unpack(packed: PackedStatus, paths: InstancePaths, cursor: strin
 }
 
 function packStatus(status: Status) {
-  const { id, key, tag, command, meta, state, jobId, attempt, reason, superseded, createdAt, updatedAt } = status;
+  const { id, owner, key, tag, command, meta, state, jobId, attempt, reason, superseded, createdAt, updatedAt } =
+    status;
   const result = status.result && packResult(status.result);
   return [
     id,
+    owner,
     key,
     tag,
     command,

@@ -6,8 +6,13 @@ import { prefixOf } from './prefix-index.js';
 import type { UnitRecord } from './unit-record.js';
 
 export function groupOf(unit: UnitRecord): Group {
-  if (unit.damage) return { tag: unit.tag ?? null, superseded: false, outcome: 'unknown' };
-  return { tag: unit.spec.tag ?? null, superseded: unit.history.superseded, outcome: outcomeOf(unit.history) };
+  if (unit.damage) return { tag: unit.tag ?? null, owner: unit.owner, superseded: false, outcome: 'unknown' };
+  return {
+    tag: unit.spec.tag ?? null,
+    owner: unit.spec.owner,
+    superseded: unit.history.superseded,
+    outcome: outcomeOf(unit.history),
+  };
 }
 
 /** Whether somebody who delivers events, or waits for the instance, has to look at the unit. */
@@ -29,7 +34,7 @@ export function summarize(batch: Batch): BatchSummary {
   let damaged = batch.damage !== undefined;
   for (const unit of batch.present()) {
     const group = groupOf(unit);
-    const name = `${group.outcome} ${group.superseded} ${group.tag === null ? '' : `:${group.tag}`}`;
+    const name = `${group.outcome} ${group.superseded} ${group.owner ?? ''}\n${group.tag === null ? '' : `:${group.tag}`}`;
     const counted = groups.get(name) ?? { ...group, units: 0, active: 0 };
     groups.set(name, counted);
     counted.units += 1;

@@ -84,6 +84,11 @@ export class UnitRecord implements Work {
     return this.#state ? this.#state.spec.tag : salvage(this.lines[0], 'tag');
   }
 
+  get owner(): string | undefined {
+    this.#parse();
+    return this.#state?.spec.owner;
+  }
+
   /** Does not parse the unit. `row` is the spec's last field, so nothing in `meta` can be taken for it. */
   get row(): string | undefined {
     return /"row":"(\w+)"\}\}$/.exec(this.lines[0]?.slice(-50) ?? '')?.[1];
@@ -172,9 +177,9 @@ export class UnitRecord implements Work {
   }
 
   statusAsUnknown(reason: string): Status {
-    const { name, id, dir, cursor, tag = null } = this;
+    const { name, id, dir, cursor, tag = null, owner = null } = this;
     const key = (this.#state ? this.#state.spec.key : salvage(this.lines[0], 'key')) ?? null;
-    return unknownStatus({ name, id, key, tag, dir, cursor }, reason);
+    return unknownStatus({ name, id, key, tag, owner, dir, cursor }, reason);
   }
 
   /** Where an attempt's files are. They move when the next attempt is prepared, even if that one is then withdrawn. */

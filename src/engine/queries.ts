@@ -3,11 +3,11 @@ import fs from 'node:fs';
 import type { Batch } from '../catalog/batch.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { findByKey, placeOfCursor } from '../catalog/lookup.js';
-import { unpack } from '../catalog/packed-status.js';
+import { ownerOf, unpack } from '../catalog/packed-status.js';
 import { groupOf, isActive } from '../catalog/summarize.js';
 import { UnitRecord } from '../catalog/unit-record.js';
 import { addOutcome, addStatus, type Counts, mayMatch, noCounts } from '../model/counts.js';
-import { type Filter, matches } from '../model/filter.js';
+import { type Filter, matches, matchesOwner } from '../model/filter.js';
 import type { Status } from '../model/status.js';
 import type { BatchSummary, CountedGroup } from '../storage/summaries.js';
 import { Pace, paced } from '../support/time.js';
@@ -74,7 +74,7 @@ export class Queries {
   *#candidates(filter: Filter, activeOnly: boolean): Generator<UnitRecord> {
     const { firstBatch, isAfterCursor } = this.#pageOf(filter);
     if (filter.key !== undefined) {
-      const unit = findByKey(this.catalog, filter.key);
+      const unit = findByKey(this.catalog, filter.key, filter.owner);
       if (unit && isAfterCursor(unit.batch.number, unit.slot)) yield unit;
       return;
     }
@@ -97,6 +97,7 @@ export class Queries {
       let batch: Batch | undefined;
       for (const [slot, packed] of this.#unitsOf(number, summary, Math.min(atRest(groups), filter.limit ?? Infinity))) {
         if (!isAfterCursor(number, slot)) continue;
+        if (packed && !matchesOwner(filter.owner, ownerOf(packed))) continue;
         const status = packed && unpack(packed, paths, `${number}:${slot}`);
         if (status && !matches(filter, status)) continue;
         // The journal does not know of a directory that was deleted by hand.
@@ -120,8 +121,8 @@ export class Queries {
     return batch.present().map(({ slot }) => [slot, null]);
   }
 
-  #pageOf({ cursor }: Filter): { firstBatch: number; isAfterCursor(batch: number, slot: number): boolean } {
-    const [firstBatch, lastSlot] = placeOfCursor(this.catalog, cursor);
+  #pageOf(filter: Filter): { firstBatch: number; isAfterCursor(batch: number, slot: number): boolean } {
+    const [firstBatch, lastSlot] = placeOfCursor(this.catalog, filter);
     return {
       firstBatch,
       isAfterCursor: (batch, slot) => batch > firstBatch || (batch === firstBatch && slot > lastSlot),

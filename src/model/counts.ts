@@ -1,5 +1,5 @@
 // Counting units by state and phase.
-import { type Filter, matchesTag } from './filter.js';
+import { type Filter, matchesOwner, matchesTag } from './filter.js';
 import type { History } from './history.js';
 import { PHASES, type Phase, STATES, type State, type Status, stateOf } from './status.js';
 import { isOk } from './verdict.js';
@@ -16,6 +16,7 @@ export type Outcome = Exclude<State, 'finished'> | 'ok' | 'failed';
 /** Units that are counted together. */
 export interface Group {
   tag: string | null;
+  owner?: string | undefined;
   superseded: boolean;
   outcome: Outcome;
 }
@@ -27,9 +28,10 @@ export function outcomeOf(history: History): Outcome {
 }
 
 /** Whether the group's units pass the filter. Running units may end at any moment, so they can pass any test of state. */
-export function mayMatch({ tag, state, failed, superseded }: Filter, group: Group): boolean {
+export function mayMatch({ tag, owner, state, failed, superseded }: Filter, group: Group): boolean {
   const { outcome } = group;
   if (!matchesTag(tag, group.tag) || (superseded !== undefined && superseded !== group.superseded)) return false;
+  if (!matchesOwner(owner, group.owner)) return false;
   if (outcome === 'running') return true;
   if (failed !== undefined && failed !== (outcome === 'failed' || outcome === 'aborted')) return false;
   return (

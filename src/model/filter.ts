@@ -7,6 +7,8 @@ import { hasFailed, PHASES, type Phase, STATES, type State, type Status } from '
 export interface Filter {
   /** Any of these tags. */
   tag?: string | readonly string[] | undefined;
+  /** Null selects the units that have no owner. A `key` is looked up among this owner's, or else among those. */
+  owner?: string | null | undefined;
   key?: string | undefined;
   /** Any of these states or phases. */
   state?: State | Phase | readonly (State | Phase)[] | undefined;
@@ -33,7 +35,7 @@ export function checkOptions(what: string, options: object, known: string[]): vo
 }
 
 export function checkFilter(filter: Filter): void {
-  checkOptions('filter option', filter, ['tag', 'key', 'state', 'failed', 'superseded', 'limit', 'cursor']);
+  checkOptions('filter option', filter, ['tag', 'owner', 'key', 'state', 'failed', 'superseded', 'limit', 'cursor']);
   const names: readonly string[] = [...STATES, ...PHASES];
   const odd = [filter.state ?? []].flat().find((state) => !names.includes(state));
   if (odd !== undefined)
@@ -50,10 +52,15 @@ export function matchesTag(wanted: Filter['tag'], tag: string | null | undefined
   return Array.isArray(wanted) ? wanted.includes(tag) : wanted === tag;
 }
 
+export function matchesOwner(wanted: Filter['owner'], owner: string | null | undefined): boolean {
+  return wanted === undefined || wanted === (owner ?? null);
+}
+
 /** Tests one status, so it ignores `limit` and `cursor`. */
-export function matches({ tag, key, state, failed, superseded }: Filter, status: Status): boolean {
+export function matches({ tag, owner, key, state, failed, superseded }: Filter, status: Status): boolean {
   if (!matchesTag(tag, status.tag) || (key !== undefined && status.key !== key && status.state !== 'unknown'))
     return false;
+  if (!matchesOwner(owner, status.owner)) return false;
   if (failed !== undefined && hasFailed(status) !== failed) return false;
   if (superseded !== undefined && status.superseded !== superseded) return false;
   return state === undefined || [state].flat().some((wanted) => wanted === status.state || wanted === status.phase);

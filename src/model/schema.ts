@@ -104,6 +104,7 @@ const placement = v.object({
 
 const spec = v.object({
   ...specEntries,
+  owner: optionalText,
   steps,
   bundle,
   umask: number,

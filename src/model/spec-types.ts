@@ -65,6 +65,8 @@ export interface Spec {
   /** A directory in which the job finds the outputs and stdout of those units, in a folder for each. */
   gather?: string;
   tag?: string;
+  /** The portal's user whose unit it is. Each owner has keys and tags of their own. */
+  owner?: string;
   /** The same key again gives the same unit. */
   key?: string;
   /** The caller's own JSON. */

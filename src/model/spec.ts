@@ -113,6 +113,7 @@ const spec = v.strictObject({
   after: v.optional(v.union([v.string(), v.array(v.string())], 'Expected a tag, or a list of tags')),
   gather: v.optional(v.string()),
   tag: v.optional(v.string()),
+  owner: v.optional(v.pipe(v.string(), v.nonEmpty('It must not be empty'))),
   key: v.optional(v.pipe(v.string(), v.nonEmpty('It must not be empty'))),
   meta: v.optional(v.unknown()),
   priority: integer(1 - 2 ** 31),
@@ -162,7 +163,7 @@ export function checkSpec(value: unknown): CheckedSpec {
   }
   if (bytes > LIMITS.commandBytes)
     refuse(`Arguments and variables have ${bytes} bytes; the limit is 1 MiB. Use an input.`);
-  for (const field of ['tag', 'client', 'executable'] as const)
+  for (const field of ['tag', 'owner', 'client', 'executable'] as const)
     checkText(`The ${field}`, checked[field] ?? '', LIMITS.labelBytes);
   if (checked.key && (Buffer.byteLength(checked.key) > LIMITS.labelBytes || !checked.key.isWellFormed())) {
     refuse(`The key must be well-formed text of at most ${LIMITS.labelBytes} bytes.`);

@@ -59,6 +59,7 @@ interface StatusFields {
   id: string;
   key: string | null;
   tag: string | null;
+  owner: string | null;
   dir: string;
   command: string[];
   meta: unknown;
@@ -117,6 +118,7 @@ export function statusOf(facts: Facts): Status {
     id: spec.id,
     key: spec.key ?? null,
     tag: spec.tag ?? null,
+    owner: spec.owner ?? null,
     dir: facts.dir,
     command: [spec.executable.name ? `./${spec.executable.name}` : spec.executable.source, ...spec.args],
     meta: spec.meta ?? null,
@@ -143,7 +145,7 @@ export function stateOf({ attempts }: History): State {
 }
 
 export function unknownStatus(
-  unit: Pick<Status, 'name' | 'id' | 'dir' | 'tag' | 'key' | 'cursor'>,
+  unit: Pick<Status, 'name' | 'id' | 'dir' | 'tag' | 'owner' | 'key' | 'cursor'>,
   reason: string,
 ): Status {
   const nothing = { phase: null, jobId: null, attempt: 0, progress: null, hold: null, result: null, superseded: false };

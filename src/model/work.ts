@@ -44,8 +44,11 @@ export function displayName(name: string): string {
 }
 
 /** A name-based UUID of version 8 (RFC 9562). */
-export function idOfKey(instance: string, key: string): string {
-  const hex = sha256().update(`${instance}/${key}`).digest('hex');
+export function idOfKey(instance: string, key: string, owner?: string | null): string {
+  // An instance's name has no NUL, and neither has an owner's.
+  const hex = sha256()
+    .update(owner ? `\0${owner}\0${instance}/${key}` : `${instance}/${key}`)
+    .digest('hex');
   const variant = '89ab'[Number.parseInt(hex.charAt(16), 16) % 4];
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
@@ -90,6 +93,7 @@ function commandOf(spec: StoredSpec): Record<string, unknown> {
     gather: spec.gather,
     // The same work under other labels is another unit, or it could not be found by them.
     tag: spec.tag,
+    owner: spec.owner,
     meta: canonicalJson(spec.meta),
   };
 }

@@ -15,8 +15,8 @@ export interface BatchSummary {
   /** A full batch takes no more units, so its `ids` and `rows` hold for good. */
   full: boolean;
   groups: CountedGroup[];
-  /** Whether any unit runs after others. Missing in the summaries of earlier releases. */
-  hasDependents?: boolean;
+  /** Whether any unit runs after others. */
+  hasDependents: boolean;
   /** The first characters of each unit's id and row, each after a blank. */
   ids: string;
   rows: string;
@@ -28,7 +28,10 @@ export function readSummary(batchDir: string): BatchSummary | undefined {
   const body = readCacheFile(`${batchDir}/summary`);
   if (body === undefined) return undefined;
   const [head = '', ids = '', rows = '', snapshots] = body.split('\n');
-  const { batch, ...rest } = JSON.parse(head) as Pick<BatchSummary, 'position' | 'full' | 'groups'> & { batch: string };
+  const { batch, ...rest } = JSON.parse(head) as Pick<
+    BatchSummary,
+    'position' | 'full' | 'groups' | 'hasDependents'
+  > & { batch: string };
   return batchDir.endsWith(`/${batch}`) ? { ...rest, ids, rows, snapshots } : undefined;
 }
 

@@ -87,7 +87,7 @@ export class AutomaticKeys {
         const unit = byNumber.get(index + 1);
         if (unit) reused.add(unit);
         plan.spec.key = unit?.spec.key ?? newKey(plan, index + 1);
-        plan.spec.id = idOfKey(this.catalog.instance.paths.instance, plan.spec.key);
+        plan.spec.id = idOfKey(this.catalog.instance.paths.instance, plan.spec.key, plan.spec.owner);
         plan.isCompared = true;
       }
       const current = units.filter(({ history }) => !history.superseded);
@@ -110,7 +110,7 @@ export class AutomaticKeys {
 
   /** A key does not say where files came from, so a unit of another row may have it. That will do if its work is the same. */
   #suits(plan: Plan, key: string, rerun: boolean): boolean {
-    const unit = this.catalog.find(idOfKey(this.catalog.instance.paths.instance, key));
+    const unit = this.catalog.find(idOfKey(this.catalog.instance.paths.instance, key, plan.spec.owner));
     if (!unit || unit.isDestroyed || unit.damage || unit.row === plan.spec.row) return true;
     return !rerun && contentOf(unit.history.files) === contentOf(plan.spec.files);
   }

@@ -112,8 +112,8 @@ export class Intake {
   /** `lists` are those that the call has made so far. */
   #listUpstream({ spec, sources }: Plan, lists: Map<string, UpstreamList>): void {
     if (!spec.after) return;
-    const memo = spec.after.join('\n');
-    const list = lists.get(memo) ?? makeList(this.catalog, spec.after);
+    const memo = [spec.owner, ...spec.after].join('\n');
+    const list = lists.get(memo) ?? makeList(this.catalog, spec.after, spec.owner);
     lists.set(memo, list);
     spec.files.push(list.file);
     sources.push(list.source);

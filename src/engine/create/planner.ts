@@ -83,10 +83,11 @@ export class Planner {
 
     const { id: snapshot, digest } = settings.source;
     const spec: StoredSpec = {
-      id: given.key === undefined ? randomUUID() : idOfKey(this.paths.instance, given.key),
+      id: given.key === undefined ? randomUUID() : idOfKey(this.paths.instance, given.key, given.owner),
       nonce: nonce(),
       createdAt: Date.now(),
       tag: given.tag || undefined,
+      owner: given.owner,
       key: given.key,
       meta: given.meta,
       client: given.client,

@@ -26,8 +26,8 @@ export interface UpstreamList {
 }
 
 /** The current units of the tags, tag by tag and in the order of their sweeps. */
-export function makeList(catalog: Catalog, tags: string[]): UpstreamList {
-  const units = tags.flatMap((tag) => currentUnits(catalog, tag));
+export function makeList(catalog: Catalog, tags: string[], owner: string | undefined): UpstreamList {
+  const units = tags.flatMap((tag) => currentUnits(catalog, tag, owner ?? null));
   const source = sourceFromText(JSON.stringify(units.map(({ id, spec }) => [id, spec.nonce])), currentUmask());
   const name = `the results of ${tags.toSorted().join(' and ')}`;
   return { file: { use: 'upstream', name, digest: resultsDigest(units), snapshot: source.id }, source };
@@ -48,16 +48,16 @@ export function readList(catalog: Catalog, listId: string): Member[] {
   });
 }
 
-function currentUnits(catalog: Catalog, tag: string): UnitRecord[] {
-  const all = [...catalog.batchesFor({ tag })]
+function currentUnits(catalog: Catalog, tag: string, owner: string | null): UnitRecord[] {
+  const all = [...catalog.batchesFor({ tag, owner })]
     .flatMap(({ number, groups }) => (groups.length > 0 ? catalog.batch(number).present() : []))
-    .filter((unit) => unit.tag === tag && !unit.lostItsDirectory);
+    .filter((unit) => unit.tag === tag && (unit.owner ?? null) === owner && !unit.lostItsDirectory);
   const damaged = all.find(({ damage }) => damage);
   if (damaged) refuse(`Cannot wait for the tag ${quoted(tag)}, because ${damaged.name} is damaged. Destroy that unit.`);
   const current = [...groupBy(all, rowIdentity).values()].flat().filter(({ history }) => !history.superseded);
   if (current.length > 0) return current;
   const known = new Set(
-    [...catalog.batchesFor({})].flatMap(({ groups }) => groups.flatMap((group) => group.tag ?? [])),
+    [...catalog.batchesFor({ owner })].flatMap(({ groups }) => groups.flatMap((group) => group.tag ?? [])),
   );
   known.delete(tag);
   const advice = didYouMean(tag, [...known]) || ' Submit those units first.';

@@ -12,7 +12,13 @@ import { readEndBytes, unlink } from '../../support/files.js';
 import { type JournalWriter, writingTo } from '../journal-writer.js';
 import type { StatusSync, UnitSnapshot } from '../status-sync.js';
 
-export type UnitEvent = { eventId: string; name: string; key: string | null; tag: string | null } & (
+export type UnitEvent = {
+  eventId: string;
+  name: string;
+  key: string | null;
+  tag: string | null;
+  owner: string | null;
+} & (
   | {
       type: 'message';
       text: string;
@@ -50,6 +56,7 @@ export class Events {
       name: status.name,
       key: status.key,
       tag: status.tag,
+      owner: status.owner,
     });
     const read = (sent: Claimed): UnitEvent | undefined => {
       const bytes = readEndBytes(sent.file, MAX_READ_BYTES);

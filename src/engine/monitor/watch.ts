@@ -88,7 +88,8 @@ export class Watcher {
     if (((filter as Filter).limit ?? (filter as Filter).cursor) !== undefined)
       throw new DcapiError('BAD_ARGUMENT', 'A watch has no pages, so it takes neither limit nor cursor.');
     throwIfAborted(signal);
-    const keyed = filter.key === undefined ? undefined : [idOfKey(this.catalog.instance.paths.instance, filter.key)];
+    const keyed =
+      filter.key === undefined ? undefined : [idOfKey(this.catalog.instance.paths.instance, filter.key, filter.owner)];
     const ids = units?.map(({ id }) => id) ?? keyed;
     const told = new Map<string, Set<string>>();
     const backlog = new Map<string, UnitSnapshot | undefined>();
