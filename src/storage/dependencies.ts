@@ -3,10 +3,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import which from 'which';
 import { pathsInArguments, scriptOf } from '../model/argument-files.js';
+import { belongsToImage, imageFileName } from '../model/container.js';
 import type { StoredSpec, UnitFile } from '../model/schema.js';
 import { ABSENT, isSystemPath } from '../model/work.js';
 import { exactStat, listDir, openToRead } from '../support/files.js';
 import { type Digests, sizeAndTime, stampOf } from './digests.js';
+import { imageFileOf } from './images.js';
 import type { InstancePaths } from './paths.js';
 import { type SnapshotSource, sourceFromPath, sourceFromProject } from './snapshot-sources.js';
 
@@ -32,7 +34,7 @@ export interface Inspected {
   source?: SnapshotSource;
 }
 
-type Command = Pick<StoredSpec, 'executable' | 'args' | 'env' | 'inherited' | 'inputs' | 'project'>;
+type Command = Pick<StoredSpec, 'executable' | 'args' | 'env' | 'inherited' | 'inputs' | 'project' | 'container'>;
 
 export function searchPath({ env, inherited }: Pick<Command, 'env' | 'inherited'>): string {
   return [...env, ...inherited].flatMap(([name, value]) => (name === 'PATH' ? [value] : [])).join(':');
@@ -65,8 +67,8 @@ export class Inspector {
 
   /** All but the texts and the client's config. */
   dependenciesOf(command: Command): Dependency[] {
-    const { executable, args, inputs } = command;
-    const all = [...this.#ofProgram(command)];
+    const { executable, args, inputs, container } = command;
+    const all = container === undefined ? [...this.#ofProgram(command)] : this.#ofImage(command, container);
     for (const { name, mode, source = '' } of inputs) {
       if (mode === 'text' || mode === 'url') continue;
       all.push({ use: mode === 'link' ? 'link' : 'copy', name, source: this.paths.source(source) });
@@ -79,8 +81,10 @@ export class Inspector {
       const exclude = [...command.project.exclude, ...linked].map((each) => this.paths.source(each));
       all.push({ use: 'project', name: '.', source, exclude });
     }
-    const script = scriptOf(executable.source, args);
+    // Whether a script is the image's or is mounted from this host shows only when the job runs.
+    const script = container === undefined ? scriptOf(executable.source, args) : undefined;
     for (const file of pathsInArguments(args)) {
+      if (container !== undefined && belongsToImage(file)) continue;
       const stats = tryStat(file);
       if (stats && !stats.isFile()) continue;
       all.push({ use: stats && file === script ? 'program' : 'argument', name: file, source: file });
@@ -122,6 +126,13 @@ export class Inspector {
     }
     const stats = fs.statSync(file, { bigint: true });
     return keyed || isSmall(file) ? this.digests.inPlace(file, stats) : {};
+  }
+
+  /** The image stands for the programs and interpreters in it. */
+  #ofImage({ executable: { name, source } }: Command, container: string): Dependency[] {
+    const found: Dependency[] = name ? [{ use: 'copy', name, source: this.paths.source(source) }] : [];
+    const image = imageFileOf(container, (stored) => this.paths.source(stored));
+    return image ? [...found, { use: 'program', name: imageFileName(container), source: image }] : found;
   }
 
   #ofProgram(command: Command): Dependency[] {

@@ -86,13 +86,14 @@ function hasNothingToSend({ paths, spec }: UnitRecord): boolean {
 
 /** Equal for units that can share a job, and may be expected to take about as long. */
 function kindOf({ spec, history: { limits } }: UnitRecord): string {
-  const { tag, client, executable, inherited, condor } = spec;
+  const { tag, client, executable, inherited, condor, container } = spec;
   return JSON.stringify([
     tag,
     client,
     executable.source,
     inherited,
     condor,
+    container,
     limits.resources,
     limits.priority,
     limits.bundle,

@@ -8,6 +8,7 @@ import type { StoredSpec } from '../../model/schema.js';
 import {
   type CheckedSpec,
   checkLogicalName,
+  checkPath,
   checkSignal,
   checkText,
   LIMITS,
@@ -22,6 +23,19 @@ export function checkLineEnds(what: string, file: string): void {
     refuse(
       `${what}, ${file}, has Windows line ends (CRLF), so Linux cannot run it. Save it with LF line ends, or run dos2unix on it.`,
     );
+}
+
+/** A name or an absolute path means the image's program, of which this host knows nothing. */
+export function programInImage(
+  { executable }: CheckedSpec,
+  container: string | undefined,
+): StoredSpec['executable'] | undefined {
+  if (container === undefined || !executable || (executable.includes('/') && !path.isAbsolute(executable)))
+    return undefined;
+  checkPath('The executable', executable);
+  if (executable.startsWith('-'))
+    refuse(`The executable ${quoted(executable)} looks like an option. Give its path in the image.`);
+  return { source: executable };
 }
 
 /** A job starts in a directory of its own, so `python3 train.py` finds its script only if that is sent. */

@@ -31,7 +31,8 @@ import type { InstancePaths } from '../../storage/paths.js';
 import { type SnapshotSource, sourceFromConfig, sourceFromText } from '../../storage/snapshot-sources.js';
 import { nonce, randomUUID } from '../../support/crypto.js';
 import { stat } from '../../support/files.js';
-import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent, upstreamOf } from './checks.js';
+import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent, programInImage, upstreamOf } from './checks.js';
+import { Images } from './images.js';
 import { placementOf } from './placement.js';
 
 export interface Plan {
@@ -55,6 +56,7 @@ export class Planner {
   readonly #inherited = inheritedVariables();
   readonly #umask = currentUmask();
   readonly #inspector: Inspector;
+  readonly #images: Images;
 
   constructor(
     private readonly paths: InstancePaths,
@@ -62,6 +64,7 @@ export class Planner {
     digests: Digests,
   ) {
     this.#inspector = new Inspector(paths, digests);
+    this.#images = new Images(paths, config);
     checkPath('The working directory', paths.dir);
     for (const [name, value] of this.#inherited) checkText(`The variable ${name}`, value, LIMITS.textBytes);
   }
@@ -73,6 +76,7 @@ export class Planner {
     given.outputs = given.outputs.map(plainPath);
     const project = this.#projectOf(given);
     const settings = this.#settingsOf(given.client);
+    const container = this.#images.containerOf(given);
     const texts = new Map<string, string>();
     for (const [name] of given.inputs) checkLogicalName('An input', name, settings.layout);
     for (const name of given.outputs) checkLogicalName('An output', name, settings.layout);
@@ -90,11 +94,12 @@ export class Planner {
       key: given.key,
       meta: given.meta,
       client: given.client,
-      executable: this.#executableOf(given, project && this.paths.source(project.source)),
+      executable:
+        programInImage(given, container) ?? this.#executableOf(given, project && this.paths.source(project.source)),
       project,
       checkpoint: checkpointOf(given, settings.layout),
       ...upstreamOf(given, settings.layout),
-      container: given.container,
+      container,
       ...placementOf(given, this.paths),
       args: given.args,
       env: given.env,
