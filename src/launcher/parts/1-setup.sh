@@ -13,6 +13,7 @@ dc_cpus=${_DCAPI_CPUS:-$CUBACORES} dc_config_name='' dc_remote='' dc_home='' dc_
 [ ! "/proc/$$" -ef /proc/self ] || dc_has_proc=yes
 dc_newline='
 '
+dc_in_image=${APPTAINER_CONTAINER:-$SINGULARITY_CONTAINER} dc_image='' dc_image_checked=''
 
 dc_read_plan() {
   dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
@@ -33,6 +34,31 @@ dc_read_plan() {
   dc_exec() { exec env "$dc_option" "$@"; }
   dc_exec_member() { exec "$@"; }
   eval "$1"
+  # This is the image's file, if it has one. A carrier passes it on to its members.
+  case $_DCAPI_IMAGE in '' | /*) ;; *) _DCAPI_IMAGE=$PWD/$_DCAPI_IMAGE ;; esac
+  dc_image=${_DCAPI_IMAGE:-$dc_image}
+  [ -n "$dc_carrier" ] || unset _DCAPI_IMAGE
+}
+
+# Runs a plan that backends/condor/environment.ts has encoded.
+dc_decode() {
+  dc_decoded='' IFS=%
+  set -f
+  # shellcheck disable=SC2086 # It is split at each percent sign, and the letter after that stands for a character.
+  set -- -$1
+  set +f
+  IFS=" 	$dc_newline"
+  for dc_entry; do
+    case $dc_entry in
+    p*) dc_decoded=$dc_decoded% ;;
+    d*) dc_decoded=$dc_decoded\$ ;;
+    t*) dc_decoded=$dc_decoded\` ;;
+    b*) dc_decoded=$dc_decoded\\ ;;
+    q*) dc_decoded=$dc_decoded\' ;;
+    esac
+    dc_decoded=$dc_decoded${dc_entry#?}
+  done
+  eval "$dc_decoded"
 }
 
 dc_note() { dc_notes=$dc_notes$*$dc_newline; }

@@ -22,6 +22,7 @@ dc_read_digest() {
 
 # NUMBER PATH STAMP DIGEST. Equal time stamps spare reading the file.
 dc_check() {
+  case $2 in 'the image '*) dc_check_image "$@"; return ;; esac
   dc_read_stamp "$2"
   eval "dc_stamp_$1=\$dc_stamp"
   [ "$dc_stamp" = "$3" ] && return
@@ -31,8 +32,19 @@ dc_check() {
   [ "$dc_digest" = "$4" ] || dc_fail changed "$1"
 }
 
+# NUMBER NAME STAMP DIGEST. model/container.ts makes the name. The members of a bundle read the image once.
+dc_check_image() {
+  dc_read_stamp "$dc_image"
+  eval "dc_stamp_$1=\$dc_stamp"
+  [ "$dc_stamp" = "$3" ] || [ "$dc_image_checked" = "$dc_stamp $4" ] && return
+  dc_digest=''
+  [ "$dc_stamp" = absent ] || dc_read_digest "$dc_image"
+  if [ "$dc_digest" = "$4" ]; then dc_image_checked="$dc_stamp $4"; else dc_fail changed "$1"; fi
+}
+
 # NUMBER PATH. The job may have read the file at any moment, so an edit that was undone counts too.
 dc_check_again() {
+  case $2 in 'the image '*) set -- "$1" "$dc_image" ;; esac
   dc_read_stamp "$2"
   eval "dc_entry=\$dc_stamp_$1"
   [ "${dc_stamp%,*}" = "${dc_entry%,*}" ] || dc_fail changed "$1"
@@ -57,7 +69,7 @@ dc_argument_again() {
   dc_read_stamp "$2"
   eval "dc_entry=\$dc_stamp_$1 dc_digest=\$dc_digest_$1"
   if [ "${dc_stamp%,*}" = "${dc_entry%,*}" ]; then
-    [ "$dc_stamp" = absent ] && [ -n "$dc_remote" ] && return
+    [ "$dc_stamp" = absent ] && [ -n "$dc_remote$dc_in_image" ] && return
     dc_change=none
   elif [ "$dc_entry" = absent ]; then
     dc_change=created

@@ -9,6 +9,8 @@ dc_is_the_jobs() {
   [ "$1" != $$ ] && [ ! "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && read -r dc_entry <"/proc/$1/comm" || return
   # A shell reads a byte at a time, so it spares itself the daemons that are starting other jobs.
   case $dc_entry in condor_s*) return 1 ;; esac
+  # apptainer's own processes have the job's stdout, and serve the image's files.
+  [ -z "$dc_in_image" ] || case $1:$dc_entry in 1:* | *:starter | *:starter-suid | *:squashfuse* | *:fuse-overlayfs | *:fuse2fs) return 1 ;; esac
   read -r dc_entry <"/proc/$1/stat" || return
   # shellcheck disable=SC2086 # The fields are state, parent, group and session.
   set -- "$1" ${dc_entry##*) }
