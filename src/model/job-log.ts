@@ -1,5 +1,6 @@
 // What a user log says about one job, as a pure fold over its events.
 import { EventCode, jobIdOf, type UserLogEvent } from '../userlog/event.js';
+import { IMAGE_DOES_NOT_START } from './container.js';
 import type { Hold, Usage } from './schema.js';
 
 export type JobEnd =
@@ -17,6 +18,8 @@ export interface JobLog {
   lastSeconds: number;
   /** HTCondor has lost touch with the execution, and has not given it up yet. */
   disconnected?: boolean;
+  /** What the execute host last gave as the reason why it could not run the job. */
+  remoteError?: string | undefined;
   hold?: Hold;
   holdCount: number;
   /** The latest holds. */
@@ -75,6 +78,9 @@ export function applyEvent(log: JobLog, jobId: string, event: UserLogEvent): voi
     case EventCode.reconnectFailed:
       stop(log, event);
       break;
+    case EventCode.remoteError:
+      log.remoteError = event.reason;
+      break;
     case EventCode.disconnected:
     case EventCode.reconnected:
       log.disconnected = event.code === EventCode.disconnected;
@@ -82,7 +88,7 @@ export function applyEvent(log: JobLog, jobId: string, event: UserLogEvent): voi
     case EventCode.held:
       if (event.holdCode === SUBMITTED_ON_HOLD) break;
       stop(log, event);
-      log.hold = holdOf(event.reason, event.holdCode, event.holdSubcode);
+      log.hold = holdOf(holdReason(log, event), event.holdCode, event.holdSubcode);
       log.holdCount += 1;
       log.holds = [...log.holds.slice(1 - HOLDS_KEPT), log.hold];
       break;
@@ -101,6 +107,11 @@ export function applyEvent(log: JobLog, jobId: string, event: UserLogEvent): voi
       log.end = { type: 'abort', reason: event.reason ?? 'no reason given' };
       log.endedAt = event.time.getTime();
   }
+}
+
+/** HTCondor 23 has the reason why an image did not start only in the log, where no hold policy can read it. */
+function holdReason({ remoteError }: JobLog, { reason }: UserLogEvent): string | undefined {
+  return reason === IMAGE_DOES_NOT_START && remoteError ? `${reason}: ${remoteError}` : reason;
 }
 
 function stop(log: JobLog, event: UserLogEvent): void {

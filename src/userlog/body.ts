@@ -45,6 +45,7 @@ export function readBody(event: UserLogEvent, scanner: Scanner): void {
     }
     case EventCode.aborted:
     case EventCode.released:
+    case EventCode.remoteError:
     case EventCode.shadowException:
       readReason(event, scanner.decodeRest());
   }

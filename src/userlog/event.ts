@@ -8,6 +8,7 @@ export const EventCode = {
   aborted: 9,
   held: 12,
   released: 13,
+  remoteError: 21,
   disconnected: 22,
   reconnected: 23,
   reconnectFailed: 24,

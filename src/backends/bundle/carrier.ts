@@ -15,7 +15,7 @@ export function carrierRequest(
   scripts: Record<'bundle' | 'relay', Script>,
 ): JobRequest {
   const [{ spec, limits, resolve, bundle: place }] = members;
-  const { files, inputs } = transfer ? filesToSend(members) : { files: [], inputs: [] };
+  const { files, inputs } = transfer ? filesToSend(members) : { files: [], inputs: linksToMount(members) };
   const script = `../../scripts/${scripts.bundle.name}`;
   const args = [
     transfer ? `./${scripts.bundle.name}` : script,
@@ -23,7 +23,7 @@ export function carrierRequest(
     transfer ? 'sandbox' : '',
     String(place?.longestSeconds ?? 0),
   ];
-  const { nonce, createdAt, inherited, condor, umask } = spec;
+  const { nonce, createdAt, inherited, condor, umask, container } = spec;
   const own = {
     id: bundle.name,
     executable: { source: '/bin/sh' },
@@ -32,6 +32,7 @@ export function carrierRequest(
     inputs,
     outputs: [],
     layout: {},
+    container,
     files,
   };
   return {
@@ -45,6 +46,12 @@ export function carrierRequest(
     resolve,
     carrier: { relay: scripts.relay, sends: [script, MEMBERS] },
   };
+}
+
+/** A carrier in an image sees only the linked files that are mounted for it. */
+function linksToMount(members: Group<JobRequest>): StoredInput[] {
+  if (members[0].spec.container === undefined) return [];
+  return members.flatMap(({ spec }) => spec.inputs.filter(({ mode }) => mode === 'link'));
 }
 
 /** The sandbox gets a store like the instance's, and one copy of each linked file. */

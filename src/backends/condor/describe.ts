@@ -7,6 +7,8 @@ import { checkPath, refuse } from '../../model/spec.js';
 import { Removal } from '../../model/verdict.js';
 import type { JobRequest } from '../backend.js';
 import { canonical, type Line } from './commands.js';
+import { planContainer } from './container.js';
+import { encodePlan, splitVariables } from './environment.js';
 import { type Codes, codesOf, expand, expandComment, expandPlain, expandWords } from './expand.js';
 import { escapeDollars, quoteWord } from './quote.js';
 import type { Template } from './template.js';
@@ -60,18 +62,20 @@ export function describe(
     userLog: userLog && path.basename(userLog),
     extraOutputs: transfer && template?.extraOutputs,
   };
-  const plan = writePlan(request, {
-    ...options,
-    program: transfer?.program ?? program.command,
-    sandbox: transfer?.sandbox,
-  });
+  const container = planContainer(request, template, transfer !== undefined);
+  const own = splitVariables(spec);
+  const plan = [
+    ...own.steps,
+    ...container.steps,
+    writePlan(request, { ...options, program: transfer?.program ?? program.command, sandbox: transfer?.sandbox }),
+  ].join('; ');
   const ours = [
-    `_DCAPI_PLAN=${quoteWord(planVariable(plan))}`,
+    `_DCAPI_PLAN=${quoteWord(encodePlan(planVariable(plan)))}`,
     '_DCAPI_JOB_ID=$(Cluster)',
     ...(program.withMacros ? [`_DCAPI_PROGRAM='${program.withMacros}'`] : []),
   ];
   const environment = (theirs: string[]): string =>
-    `"${[...variables(spec.inherited), ...theirs, ...variables(spec.env), ...ours].join(' ')}"`;
+    `"${[...variables(container.variables), ...theirs, ...variables(own.variables), ...ours].join(' ')}"`;
 
   set('universe', 'vanilla');
   set('initialdir', escapeDollars(paths.dir));
@@ -117,7 +121,9 @@ export function describe(
   for (const [key, value] of transfer?.commands(plan) ?? []) set(key, value);
 
   const plain = (template?.plain ?? true) && !program.withMacros;
-  return { lines: plain ? lastOfEach(lines) : lines, plain, plan, links: transfer?.links, stdout, stderr };
+  const all = container.complete(lines, plain);
+  const links = transfer && new Map([...transfer.links, ...container.links]);
+  return { lines: plain ? lastOfEach(all) : all, plain, plan, links, stdout, stderr };
 }
 
 // The first comparison keeps an earlier execution's start from counting while the next one's files are transferred.
@@ -125,6 +131,8 @@ const PAST_TIME_LIMIT = `((JobStatus == 2 && JobCurrentStartExecutingDate >= Job
 
 function programOf({ spec, paths }: JobRequest, template: Template | undefined, codes: Codes): Program {
   const written = template?.asks.get('executable') || '%x';
+  const isInImage = spec.container !== undefined && !spec.executable.name;
+  if (isInImage && written === '%x') return { command: spec.executable.source, ship: false };
   if (written.includes('$')) {
     const expanded = expandPlain('executable', written, codes);
     return { withMacros: /^(\/|\$ENV)/.test(expanded) ? expanded : `./${expanded}`, ship: false };

@@ -4,7 +4,7 @@ import type { Description } from './describe.js';
 
 // Commands that HTCondor reads once for a cluster, or that it builds the requirements from.
 const PER_CLUSTER =
-  /^(universe|accounting_group.*|my\.acc(oun)?t.*|nice_user|requirements|requestgpus|require_gpus|getenv|.*_image|grid_resource|(max_)?retr.*|success_exit_code|machine_count)$/;
+  /^(universe|accounting_group.*|my\.acc(oun)?t.*|nice_user|requirements|requestgpus|require_gpus|getenv|.*_image|transfer_container|my\.singularityimage|grid_resource|(max_)?retr.*|success_exit_code|machine_count)$/;
 
 function render(lines: Line[]): string {
   return lines.map(({ key, value }) => (key ? `${key} = ${value}\n` : `${value}\n`)).join('');

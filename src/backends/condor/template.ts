@@ -79,6 +79,11 @@ export function readTemplate(file: string): Template {
   return template;
 }
 
+/** The assignments that go into the submit file. */
+export function commandsOf({ lines }: Template): [string, string][] {
+  return lines.flatMap(({ key, value }): [string, string][] => (key ? [[key, value]] : []));
+}
+
 function interpret(template: Template, refuse: (name: string, why: string) => never): void {
   const { asks } = template;
   const ask = (name: string): string => asks.get(name) ?? '';

@@ -12,7 +12,9 @@ import type { Instance } from '../../storage/instance.js';
 import { isLeased } from '../../storage/leases.js';
 import { now, paced, sleep } from '../../support/time.js';
 import { EventCode } from '../../userlog/event.js';
+import { homeSteps } from '../apptainer.js';
 import type { Backend, Call, JobRef, JobRequest, Obstacle, PreparedJob, QueuedJob, Slots } from '../backend.js';
+import { Apptainer } from './container.js';
 import { visibleGpus } from './devices.js';
 import { JOB_STATES, type JobState, type LocalJob, LocalQueue } from './queue.js';
 import { RunnerProcess } from './runner-process.js';
@@ -33,6 +35,7 @@ export class LocalBackend implements Backend<LocalPrepared> {
   readonly #queue: LocalQueue;
   readonly #runner: RunnerProcess;
   readonly #launcher: Script;
+  readonly #apptainer = new Apptainer();
   #gpus: string[] | undefined;
   #warnedOfGpus = false;
   #nudgeAt = 0;
@@ -54,7 +57,9 @@ export class LocalBackend implements Backend<LocalPrepared> {
     return this.host;
   }
 
-  check({ spec, limits }: JobRequest): void {
+  check(request: JobRequest): void {
+    const { spec, limits } = request;
+    if (spec.container !== undefined) this.#apptainer.check(request);
     const url = spec.inputs.find(({ mode }) => mode === 'url');
     if (url) refuse(`The input ${url.name} is a URL, which only HTCondor can fetch, and the back end is local.`);
     this.#gpus ??= visibleGpus();
@@ -88,7 +93,8 @@ export class LocalBackend implements Backend<LocalPrepared> {
     this.check(request);
     const { executable, stdin } = request.spec;
     const program = executable.name ? `./${executable.name}` : executable.source;
-    const plan = writePlan(request, { program, stdin, ownStdout: true });
+    const steps = request.spec.container === undefined ? [] : homeSteps(request.spec);
+    const plan = [...steps, writePlan(request, { program, stdin, ownStdout: true })].join('; ');
     storeLongPlan(this.instance, request.paths, plan);
     return { request, plan, group: '', userCommands: '', bytes: 0, facts: () => ({}) };
   }
@@ -107,14 +113,11 @@ export class LocalBackend implements Backend<LocalPrepared> {
         dir: paths.dir,
         home: this.instance.home,
         logs: [paths.named('CondorLog'), hintLog],
-        program: '/bin/sh',
-        args: [`../../scripts/${this.#launcher.name}`, ...spec.args],
-        env: [
-          ...spec.inherited,
-          ...spec.env,
-          ['_DCAPI_PLAN', planVariable(plan)],
-          ['_DCAPI_JOB_ID', `local${cluster}`],
-        ],
+        ...this.#apptainer.wrap(request, {
+          program: '/bin/sh',
+          args: [`../../scripts/${this.#launcher.name}`, ...spec.args],
+          env: [...spec.env, ['_DCAPI_PLAN', planVariable(plan)], ['_DCAPI_JOB_ID', `local${cluster}`]],
+        }),
         priority: limits.priority ?? 0,
         cpus: limits.resources.cpus ?? 1,
         gpus: this.#gpus?.length ? { count: limits.resources.gpus ?? 0, of: this.#gpus } : undefined,
