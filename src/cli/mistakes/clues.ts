@@ -2,6 +2,8 @@
 
 export type Clue =
   | { type: 'line ends' }
+  /** The launcher is not visible inside the job's image. */
+  | { type: 'not mounted' }
   /** A shell's syntax error, which Windows line ends cause without showing in the message. */
   | { type: 'shell syntax'; script: string }
   | { type: 'environment'; path: string }
@@ -26,6 +28,7 @@ const FOLDER_EXISTS = [
 ];
 const PROGRAM = [
   /([^\s:]+): bad interpreter/,
+  /\benv: can't execute '([^'\n]+)': No such file/,
   /\benv: ['‘]?([^'’\n]+?)['’]?: No such file/,
   /([^\s:]+): (?:command not found|not found|No such file or directory)$/m,
 ];
@@ -33,6 +36,7 @@ const PROGRAM = [
 /** In the order of trust: a missing environment, for example, explains the missing package that follows it. */
 export function cluesIn(stderr: string, exitCode: number | null): Clue[] {
   if (LINE_ENDS.some((pattern) => pattern.test(stderr))) return [{ type: 'line ends' }];
+  if (/^FATAL:.*_dcapi_launcher_\w+\.sh: no such file/m.test(stderr)) return [{ type: 'not mounted' }];
   const script = /^(.+?): (?:line )?\d+: syntax error/im.exec(stderr)?.[1];
   const environment = ENVIRONMENT.exec(stderr)?.[1];
   // Shells exit with 127 if they cannot find a program, and with 126 if they cannot start it.

@@ -44,6 +44,11 @@ function mistakeBehind(clue: Clue, job: Job): Mistake | undefined {
   switch (clue.type) {
     case 'line ends':
       return lineEnds(scriptsOf(job).find(isScriptWithCrlf));
+    case 'not mounted':
+      return {
+        text: 'The site does not mount the working directory in the container.',
+        fix: 'Set `FileTransfer = yes` in the config, and run `dcapi retry --failed`.',
+      };
     case 'shell syntax': {
       const script = relativeToJob(clue.script, job.status);
       return script && isScriptWithCrlf(script) ? lineEnds(script) : undefined;
@@ -62,6 +67,7 @@ function mistakeBehind(clue: Clue, job: Job): Mistake | undefined {
     case 'folder exists':
       return folderOfOutput(relativeToJob(clue.path, job.status)?.replace(/\/$/, ''), job);
     case 'program':
+      if (clue.name === job.status.command[0] && !clue.name.includes('/')) return notInImage(clue.name);
       // A file that was sent and cannot be started has some other fault.
       if (isSent(relativeToJob(clue.name, job.status) ?? clue.name, job)) return undefined;
       return {
@@ -69,6 +75,16 @@ function mistakeBehind(clue: Clue, job: Job): Mistake | undefined {
         fix: 'Check its name. Then install it there, use a path that the execute hosts share, or send it with --in.',
       };
   }
+}
+
+/** Only a unit with an image keeps a bare name as its program. Any other has the path that was found for it. */
+function notInImage(name: string): Mistake {
+  return {
+    text: `The program ${name} is not on the image's PATH.`,
+    fix: exists(name)
+      ? `For the file in this directory, write ${shellWord(`./${name}`)}.`
+      : 'Check its name. Then give its absolute path in the image, or use an image that has it.',
+  };
 }
 
 function folderOfOutput(folder: string | undefined, { details }: Job): Mistake | undefined {
