@@ -16,7 +16,7 @@ export default defineConfig({
       project('condor', 'shared', ['test/{conformance,condor}/**/*.test.ts']),
       project('transfer', 'transfer', ['test/{conformance,transfer}/**/*.test.ts']),
       // These start pools of their own, and are left to `npm run test:sites`.
-      project('sites', 'shared', ['test/sites/**/*.test.ts']),
+      project('sites', 'local', ['test/sites/**/*.test.ts']),
     ],
   },
 });

@@ -99,7 +99,8 @@ export class CondorBackend implements Backend<CondorJob> {
   check(request: JobRequest): void {
     const template = this.#template(request.spec.client);
     const transfer = this.#askedTransfer(request.spec.client, request.spec)?.transfer;
-    if (template || transfer) this.#describe(request, transfer ?? false);
+    if (template || transfer || (transfer === false && request.spec.container))
+      this.#describe(request, transfer ?? false);
   }
 
   cannotBundle({ client, condor }: StoredSpec): string | undefined {
@@ -281,6 +282,7 @@ export class CondorBackend implements Backend<CondorJob> {
       refuse(`The input ${url.name} is a URL, which HTCondor fetches only with file transfer, and that is turned off.`);
     if (asked !== 'auto')
       return { transfer: asked, why: asked === inTemplate ? 'the submit template says so' : 'FileTransfer is set' };
+    if (spec?.container) return { transfer: true, why: 'a container sees only its own directory' };
     return url && { transfer: true, why: 'an input is a URL' };
   }
 

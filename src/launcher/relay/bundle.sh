@@ -92,7 +92,8 @@ fetch_events() {
 }
 
 touch _dcapi_events
-if ! { connect && fetch_events && fetch_stops && mkfifo "$own/sent"; }; then
+# Some builds of busybox have a tar that cannot read a list of files.
+if ! { tar -cf - -T - <<<_dcapi_members >/dev/null && connect && fetch_events && fetch_stops && mkfifo "$own/sent"; }; then
   touch "$own/refused"
   exit
 fi
