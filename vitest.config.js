@@ -16,7 +16,8 @@ export default defineConfig({
       project('condor', 'shared', ['test/{conformance,condor}/**/*.test.ts']),
       project('transfer', 'transfer', ['test/{conformance,transfer}/**/*.test.ts']),
       // These start pools of their own, and are left to `npm run test:sites`.
-      project('sites', 'local', ['test/sites/**/*.test.ts']),
+      project('sites', 'shared', ['test/sites/!(containers).test.ts']),
+      project('containers', 'local', ['test/sites/containers.test.ts']),
     ],
   },
 });
