@@ -21,6 +21,6 @@ export function bindList(files: string[]): string {
 }
 
 /** Steps for the start of a plan. apptainer ignores a HOME that it is given. */
-export function homeSteps({ env }: StoredSpec): string[] {
+export function homeSteps({ env }: Pick<StoredSpec, 'env'>): string[] {
   return env.flatMap(([name, value]) => (name === 'HOME' ? `export HOME=${shellWord(value)}` : []));
 }

@@ -51,6 +51,8 @@ export interface JobRef {
 export interface QueuedJob extends JobRef {
   /** `staged` is our own submit on hold; `leaving` has been removed, or has ended. */
   state: 'staged' | 'idle' | 'running' | 'held' | 'leaving';
+  /** The queue calls a job running from the moment it has a slot, when its inputs have yet to be transferred. */
+  isStarting?: boolean;
   hold?: Hold;
   end?: JobEnd;
   usage?: Usage;

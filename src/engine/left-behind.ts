@@ -28,7 +28,7 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   const { member } = unit;
   if (member) takeFromParcel(unit.batch.instance.owners, member.bundle, member.index, paths);
   const transfer = attempt.job?.transfer && !member;
-  if (transfer && home) takeFromOldHome(paths, home.path);
+  if (home && home.path !== unit.batch.instance.home.path) takeFromOldHome(paths, home.path);
   const read = (): RunRecord | undefined =>
     launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
   // An NFS client may remember that a name was missing, but a name that it finds is there.

@@ -22,6 +22,8 @@ export interface JobLog {
   remoteError?: string | undefined;
   hold?: Hold;
   holdCount: number;
+  /** The number of the last release among the events. */
+  releasedAt?: number;
   /** The latest holds. */
   holds: Hold[];
   /** A member of a bundle that is held without a job in the queue. */
@@ -87,12 +89,15 @@ export function applyEvent(log: JobLog, jobId: string, event: UserLogEvent): voi
       break;
     case EventCode.held:
       if (event.holdCode === SUBMITTED_ON_HOLD) break;
+      // The shadow and the schedd may both write it.
+      if (log.hold?.code === event.holdCode && log.hold?.reason === event.reason) break;
       stop(log, event);
       log.hold = holdOf(holdReason(log, event), event.holdCode, event.holdSubcode);
       log.holdCount += 1;
       log.holds = [...log.holds.slice(1 - HOLDS_KEPT), log.hold];
       break;
     case EventCode.released:
+      log.releasedAt = log.events;
       log.hold = undefined;
       break;
     case EventCode.terminated:

@@ -171,7 +171,11 @@ export function queueState({ observed }: Attempt, log: JobLog): { executing: boo
 
 /** Tells one hold of a job from the next. */
 export function holdKey(attempt: Attempt, log: JobLog): string {
-  return `${attempt.number}.${log.holdCount}.${attempt.observations}`;
+  const { observed } = attempt;
+  // The queue has shown this hold before the log did.
+  const wasObserved =
+    observed?.hold && log.hold && observed.events < log.events && (log.releasedAt ?? 0) <= observed.events;
+  return `${attempt.number}.${log.holdCount - Number(Boolean(wasObserved))}.${attempt.observations}`;
 }
 
 /** HTCondor's policies never lift a hold that a person has made. */

@@ -26,25 +26,24 @@ export function takeFromParcel(owners: Owners, bundle: Bundle, index: number, pa
   }
   // Last, since the record says that the rest is there.
   rename(`${from}.run`, paths.runRecord);
-  for (const dir of [from, dirname(from)]) removeIfEmpty(dir);
+  for (const dir of [from, dirname(from), unpacked]) removeIfEmpty(dir);
 }
 
 // The npm package tar would change names that are not UTF-8.
 function unpack(file: string, target: string, temporary: string): void {
   if (!lstat(file)) return;
   makeDir(temporary);
-  // It keeps the folder from ever being empty, so that a slower process cannot put its own in its place.
-  makeDir(`${temporary}/kept`);
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: 'C' };
   const { error, status, stderr } = spawnSync('tar', ['-xpof', file, '-C', temporary], { env, encoding: 'utf8' });
   // A member's record follows its files, so a parcel that is cut short gives no member half a result.
   const isUnpacked = status === 0 || (!error && /Unexpected EOF|short read/.test(stderr) && !FULL.test(stderr));
   if (isUnpacked && renameUnlessTaken(temporary, target)) {
-    unlink(file);
+    // If the parcel is gone, a faster process has handed out its files already.
+    if (!unlink(file)) fs.rmSync(target, { recursive: true, force: true });
     return;
   }
   fs.rmSync(temporary, { recursive: true, force: true });
-  if (lstat(target)) return;
+  if (lstat(target) || !lstat(file)) return;
   const code = FULL.test(stderr) ? 'ENOSPC' : 'EIO';
   throw error ?? Object.assign(new Error(`${code}: ${stderr.split('\n')[0]}`), { code, syscall: 'tar' });
 }

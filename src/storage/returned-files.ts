@@ -48,7 +48,10 @@ export function takeReturned(paths: UnitPaths, attempt: number, last: string | u
 export function takeFromOldHome(paths: UnitPaths, home: string): void {
   const id = path.basename(paths.dir);
   const old = path.join(home, id.slice(0, 2), id);
-  if (lstat(`${home}/format`) || !lstat(old)) return;
+  if (lstat(`${home}/format`) || !lstat(home)) return;
+  // HTCondor 25 makes the old path anew for its logs too. The queue and the history tell what those say.
+  unlink(`${old}/${paths.layout.CondorLog}`);
+  for (const name of listDir(`${home}/hints`)) unlink(`${home}/hints/${name}`);
   const join = (from: string, to: string): void => {
     for (const name of listDir(from)) {
       const [source, target] = [`${from}/${name}`, `${to}/${name}`];
@@ -58,7 +61,7 @@ export function takeFromOldHome(paths: UnitPaths, home: string): void {
     removeIfEmpty(from);
   };
   join(old, paths.dir);
-  for (const dir of [path.dirname(old), home, path.dirname(home)]) removeIfEmpty(dir);
+  for (const dir of [path.dirname(old), `${home}/hints`, home, path.dirname(home)]) removeIfEmpty(dir);
 }
 
 function finishRelayWork(paths: UnitPaths, folder: string): void {

@@ -37,7 +37,7 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
 export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const passed = new Promise<void>((resolve) => {
-    timer = setTimeout(resolve, Math.min(ms, 2 ** 31 - 1));
+    timer = setTimeout(resolve, Math.max(0, Math.min(ms, 2 ** 31 - 1)));
   });
   await abortable(passed, signal).finally(() => clearTimeout(timer));
 }
@@ -49,7 +49,7 @@ export async function atMost(
   work: (signal: AbortSignal) => Promise<unknown>,
 ): Promise<void> {
   const stop = new AbortController();
-  const timer = setTimeout(() => stop.abort(), ms);
+  const timer = setTimeout(() => stop.abort(), Math.max(0, ms));
   const off = onAbort(signal, () => stop.abort());
   try {
     await work(stop.signal);
@@ -109,7 +109,7 @@ export class Bell {
     const rung = new Promise<void>((resolve) => {
       this.#wake = resolve;
       if (this.#rung) resolve();
-      else timer = setTimeout(resolve, ms);
+      else timer = setTimeout(resolve, Math.max(0, ms));
     });
     await abortable(rung, signal).finally(() => clearTimeout(timer));
     this.#rung = false;

@@ -31,7 +31,7 @@ describe.concurrent('submitting', () => {
       'Project',
       'ShouldTransferFiles',
     );
-    expect(jobs).toEqual(['-3 2 4194304 1048576 x NO', expect.stringMatching(/^0 1 4194304 \d+ undefined NO$/)]);
+    expect(jobs).toEqual(['-3 2 4194304 1048576 x NO', expect.stringMatching(/^0 1 4194304 \d+(\.0)? undefined NO$/)]);
   });
 
   test("a unit's submit file works by itself", async ({ master }) => {

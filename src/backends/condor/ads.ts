@@ -55,6 +55,8 @@ const queueEntries = {
   DcapiStarted: flag,
   LastHoldReasonCode: number,
   ReleaseReason: text,
+  JobCurrentStartDate: number,
+  JobCurrentStartExecutingDate: number,
   HoldReason: text,
   HoldReasonCode: number,
   HoldReasonSubCode: number,
@@ -101,7 +103,9 @@ export function parseJobs(tool: 'condor_q' | 'condor_history', json: string): Qu
     if (early || (status === HELD && code === SUBMITTED_ON_HOLD)) return { ...job, state: 'staged' };
     if (status === HELD)
       return { ...job, state: 'held', hold: holdOf(found.HoldReason, code, found.HoldReasonSubCode) };
-    if (status !== REMOVED && status !== COMPLETED) return { ...job, state: status === IDLE ? 'idle' : 'running' };
+    if (status === IDLE) return { ...job, state: 'idle' };
+    const isStarting = (found.JobCurrentStartExecutingDate ?? 0) < (found.JobCurrentStartDate ?? 0);
+    if (status !== REMOVED && status !== COMPLETED) return { ...job, state: 'running', isStarting };
     // A removed job that is still in the queue may still be running.
     const ended = status === COMPLETED || tool === 'condor_history';
     return { ...job, state: 'leaving', ...(ended && outcomeOf(found)) };

@@ -101,12 +101,15 @@ export function planContainer(request: JobRequest, template: Template | undefine
 function forImageOfSite(request: JobRequest, commands: Pairs): ContainerPlan {
   const { inherited } = request.spec;
   const path = setsVariable('PATH', commands, request) ? undefined : inherited.find(([name]) => name === 'PATH')?.[1];
+  // Since version 24.8 the starter replaces HOME.
+  const isTheirs = setsVariable('HOME', commands, request);
+  const home = homeSteps(isTheirs ? request.spec : { env: inherited });
   const ours: Pairs = [];
   if (path) ours.push(['APPTAINERENV_PATH', ''], ['SINGULARITYENV_PATH', '']);
   if (path && survivesApptainer(path)) ours.push(['APPTAINERENV_APPEND_PATH', path]);
   return {
     variables: [...inherited, ...ours],
-    steps: unsetSteps(ours, commands, request),
+    steps: [...unsetSteps(ours, commands, request), ...home],
     links: [],
     complete: (lines) => lines,
   };

@@ -31,6 +31,8 @@ async function analyze(tools: Tools, constraint: string, signal?: AbortSignal): 
   const figure = (pattern: RegExp): number => Number(pattern.exec(report)?.[1] ?? Number.NaN);
   const slots = figure(/Of (\d+) (?:machines|slots)/) || figure(/summary of (\d+) slots/);
   const unmet = [...report.matchAll(/^\[\d+\] +0 +(.+)$/gm)].map(([, condition = '']) => condition.trim());
+  if (unmet.some((condition) => condition.includes('SingularityTestFailed')))
+    return { hopeless: false, text: 'Its image has failed to start several times, so it is about to be held.' };
   const reasons: string[] = [];
   let freed = false;
   for (const condition of unmet.filter((each) => !/^\[\d+\]/.test(each))) {

@@ -9,6 +9,7 @@ import type { Tools } from './tools.js';
 const UNIVERSES = ['scheduler', 'local'] as const;
 /** The commands of the config that a site may require of every job. */
 const ACCOUNTING = /^(\+|my\.|accounting_group)/i;
+const ACCOUNT = /acc(oun)?t|project/i;
 const RUNNING = 2;
 const HELD_BY_USER = 1;
 /** Long enough for the person to release it again. */
@@ -28,8 +29,11 @@ export class SupervisorJob {
     return statuses.includes(HELD) ? 'held' : 'missing';
   }
 
-  /** An idle one will do, since it has yet to look at the instance. A running one may be about to leave. */
-  async submit(command: SupervisorCommand, signal: AbortSignal): Promise<void> {
+  /**
+   * An idle one will do, since it has yet to look at the instance. A running one may be about to leave. It is charged to
+   * the account that the submit commands `ofUnit` name.
+   */
+  async submit(command: SupervisorCommand, ofUnit: [string, string][], signal: AbortSignal): Promise<void> {
     const statuses = await this.#jobStatuses(signal);
     if (statuses.includes(HELD))
       await this.tools.run('condor_rm', ['-constraint', `${this.#constraint()} && JobStatus == ${HELD}`], { signal });
@@ -42,14 +46,16 @@ export class SupervisorJob {
         refusals.add(`${knob} is false.`);
         continue;
       }
-      const input = this.#submitFile(universe, command);
+      const input = this.#submitFile(universe, command, ofUnit);
       const output = await this.tools.run('condor_submit', ['-terse', '-'], { input, cwd: '/', signal });
       if (output.ok) return;
       const error = errorOf('condor_submit', output);
+      // One that has only just started may have taken the last place that the site allows.
+      if (error.failure === 'full' && statuses.includes(RUNNING)) return;
       if (['transient', 'full', 'fatal'].includes(error.failure)) throw error;
-      refusals.add(output.stderr);
+      refusals.add(error.stderr ?? '');
     }
-    const message = 'This site accepts no job in the scheduler universe or the local universe.';
+    const message = 'This site has refused its job in the scheduler universe and in the local universe.';
     throw new SchedulerError('rejected', message, { stderr: [...refusals].join('\n') });
   }
 
@@ -61,10 +67,11 @@ export class SupervisorJob {
     return `DcapiSupervisor =?= ${this.tag()}`;
   }
 
-  #submitFile(universe: string, { program, args, env }: SupervisorCommand): string {
+  #submitFile(universe: string, { program, args, env }: SupervisorCommand, ofUnit: [string, string][]): string {
     const variables = Object.entries(env).map(([name, value]) => `${name}=${quoteWord(value)}`);
     return [
       ...this.siteCommands.flatMap(([key, value]) => (ACCOUNTING.test(key) ? `${key} = ${value}` : [])),
+      ...ofUnit.flatMap(([key, value]) => (ACCOUNTING.test(key) && ACCOUNT.test(key) ? `${key} = ${value}` : [])),
       `universe = ${universe}`,
       `executable = ${escapeDollars(program)}`,
       `arguments = "${args.map(quoteWord).join(' ')}"`,

@@ -6,7 +6,7 @@ import type { UnitRecord } from '../../catalog/unit-record.js';
 import { DcapiError, hasCode } from '../../errors.js';
 import { ID_LENGTH, UNIT_ID } from '../../model/names.js';
 import type { Hold, NewEntry } from '../../model/schema.js';
-import type { Result, Status } from '../../model/status.js';
+import { holdKey, type Result, type Status } from '../../model/status.js';
 import { type Claimed, claim, claimed, hasMail, subresultPath } from '../../storage/inbox.js';
 import { readEndBytes, unlink } from '../../support/files.js';
 import { type JournalWriter, writingTo } from '../journal-writer.js';
@@ -106,7 +106,7 @@ export class Events {
 
 /** A `held` event is pending only while the job is held. Retrying a unit withdraws its unhandled result. */
 function stateEventName(unit: UnitRecord, { state, phase, attempt }: Status): string | undefined {
-  if (phase === 'held') return `held.${attempt}.${unit.log.holdCount}.${unit.attempt?.observations}`;
+  if (phase === 'held' && unit.attempt) return `held.${holdKey(unit.attempt, unit.log)}`;
   return state === 'finished' || state === 'aborted' ? `end.${attempt}` : undefined;
 }
 

@@ -95,7 +95,10 @@ export class Handover {
     try {
       const command = supervisorCommand(backend, paths, this.config);
       if (backend === 'local') await startLocalSupervisor(paths, command);
-      else await this.backends.condor.supervisorJob.submit(command, AbortSignal.timeout(PATIENCE_MS));
+      else {
+        const ofUnit = firstInNeed(this.catalog, this.sync, { midSubmit: true })?.spec.condor ?? [];
+        await this.backends.condor.supervisorJob.submit(command, ofUnit, AbortSignal.timeout(PATIENCE_MS));
+      }
     } catch (error) {
       this.#warn(error);
     } finally {

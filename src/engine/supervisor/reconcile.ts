@@ -154,5 +154,6 @@ function agrees({ unit, attempt }: ExpectedJob, found: QueuedJob | undefined): b
   if (!found || found.end) return false;
   if (found.state === 'staged' || found.state === 'leaving') return true;
   const { executing, hold } = queueState(attempt, unit.log);
+  if (found.isStarting && !hold) return true;
   return executing === (found.state === 'running') && (hold !== undefined) === (found.state === 'held');
 }
