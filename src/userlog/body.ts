@@ -45,9 +45,19 @@ export function readBody(event: UserLogEvent, scanner: Scanner): void {
     }
     case EventCode.aborted:
     case EventCode.released:
-    case EventCode.remoteError:
     case EventCode.shadowException:
       readReason(event, scanner.decodeRest());
+      break;
+    case EventCode.remoteError:
+      // A tool's warnings may come before the line that matters.
+      event.reason =
+        scanner
+          .decodeRest()
+          .split('\n')
+          .slice(1)
+          .map((line) => line.trim())
+          .filter((line) => line && !/^(Code \d+ Subcode|\.\.\.$)/.test(line))
+          .join(' ') || undefined;
   }
 }
 

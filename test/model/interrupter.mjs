@@ -11,7 +11,7 @@ export class Interrupter {
   async advance() {
     const statuses = await this.master.statuses({ state: 'running' });
     for (const job of this.project.executing().filter(({ parent }) => carrierAbove(parent))) {
-      const { jobId, name } = statuses.find(({ id }) => id === job.unit) ?? {};
+      const { jobId, name, attempt } = statuses.find(({ id }) => id === job.unit) ?? {};
       const sibling = statuses.find(
         (other) => other.jobId === jobId && other.id !== job.unit && other.phase === 'queued',
       );
@@ -20,7 +20,9 @@ export class Interrupter {
       const phaseOf = async (unit) => (await (await this.master.get(unit)).status()).phase;
       await until(async () => {
         await this.master.pending();
-        if ((await phaseOf(name)) === 'executing') return false;
+        // With file transfer it may not even show as executing yet.
+        const now = await (await this.master.get(name)).status();
+        if (now.state === 'running' && now.attempt === attempt) return false;
         // An automatic bundle may have handed the sibling back, and then it can lack a slot.
         return this.project.executing().length > 0 || (await phaseOf(sibling.name)) !== 'queued';
       });
