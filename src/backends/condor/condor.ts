@@ -3,7 +3,6 @@ import type { Config } from '../../config/config.js';
 import { Script, storeLongPlan } from '../../launcher/scripts.js';
 import type { Known } from '../../model/forecast/figures.js';
 import type { StoredResources, StoredSpec } from '../../model/schema.js';
-import { refuse } from '../../model/spec.js';
 import type { Hints } from '../../storage/hints.js';
 import type { Instance } from '../../storage/instance.js';
 import { hashOf } from '../../support/crypto.js';
@@ -22,7 +21,8 @@ import {
 } from '../backend.js';
 import { constraintsFor, HELD, IDLE, RELEASED_EARLY, STAGED, START_REASON, STAYS_HELD } from './ads.js';
 import { ABOUT_ONE_RUN, canonical } from './commands.js';
-import { type Description, describe } from './describe.js';
+import type { Description } from './describe.js';
+import { Describer } from './describer.js';
 import { explainIdle } from './explain.js';
 import { Landings, routeTo } from './places.js';
 import { Schedd } from './schedd.js';
@@ -31,10 +31,10 @@ import { PoolSlots } from './slots.js';
 import { stagingFile, submittedIds } from './staging.js';
 import { groupOf, submitFile } from './submit-file.js';
 import { SupervisorJob } from './supervisor-job.js';
-import { JOB_ID_MACRO, readTemplate, type Template } from './template.js';
+import { JOB_ID_MACRO } from './template.js';
 import { configuredTiming } from './timing.js';
 import { type Route, Tools } from './tools.js';
-import { transferForPlacement, writeTransferFiles } from './transfer.js';
+import { writeTransferFiles } from './transfer.js';
 
 interface CondorJob extends PreparedJob {
   description: Description;
@@ -55,7 +55,7 @@ export class CondorBackend implements Backend<CondorJob> {
   readonly #schedd: Schedd;
   readonly #landings: Landings;
   readonly #slots: PoolSlots;
-  readonly #templates = new Map<string, Template>();
+  readonly #describer: Describer;
   readonly #scripts: Record<'launcher' | 'relay', Script>;
 
   constructor(
@@ -73,6 +73,7 @@ export class CondorBackend implements Backend<CondorJob> {
     this.#landings = new Landings(this.#tools, this.#site);
     this.#slots = new PoolSlots(this.#tools);
     this.#scripts = { launcher: new Script(instance, 'launcher'), relay: new Script(instance, 'relay') };
+    this.#describer = new Describer(config, this.#scripts);
   }
 
   async place(): Promise<string> {
@@ -97,10 +98,10 @@ export class CondorBackend implements Backend<CondorJob> {
   }
 
   check(request: JobRequest): void {
-    const template = this.#template(request.spec.client);
-    const transfer = this.#askedTransfer(request.spec.client, request.spec)?.transfer;
+    const template = this.#describer.template(request.spec.client);
+    const transfer = this.#describer.askedTransfer(request.spec.client, request.spec)?.transfer;
     if (template || transfer || (transfer === false && request.spec.container))
-      this.#describe(request, transfer ?? false);
+      this.#describer.describe(request, transfer ?? false);
   }
 
   cannotBundle({ client, condor }: StoredSpec): string | undefined {
@@ -121,7 +122,7 @@ export class CondorBackend implements Backend<CondorJob> {
   }
 
   async transferFor(client: string | undefined, spec?: StoredSpec): Promise<TransferChoice> {
-    return this.#askedTransfer(client, spec) ?? this.#site.autoTransfer();
+    return this.#describer.askedTransfer(client, spec) ?? this.#site.autoTransfer();
   }
 
   async transfers(spec: StoredSpec): Promise<boolean> {
@@ -134,16 +135,16 @@ export class CondorBackend implements Backend<CondorJob> {
       if (error instanceof SchedulerError) return false;
       throw error;
     });
-    return submitFile(request.name, this.#describe(request, transfer));
+    return submitFile(request.name, this.#describer.describe(request, transfer));
   }
 
   prepare(request: JobRequest, transfer: boolean): CondorJob {
     const { spec, paths, name } = request;
-    const description = this.#describe(request, transfer);
+    const description = this.#describer.describe(request, transfer);
     const text = submitFile(name, description);
     storeLongPlan(this.instance, paths, description.plan);
     if (description.links) writeTransferFiles(paths, description.links);
-    const template = this.#template(spec.client)?.file;
+    const template = this.#describer.template(spec.client)?.file;
     const variables = [...spec.inherited, ...spec.env].map(([variable]) => variable);
     return {
       description,
@@ -264,38 +265,5 @@ export class CondorBackend implements Backend<CondorJob> {
   /** From the real path, so that a copy of the working directory does not take the original's jobs for strays. */
   #tag(): string {
     return `"${hashOf(this.instance.home.path).slice(0, 16)}"`;
-  }
-
-  #template(client: string | undefined): Template | undefined {
-    const file = this.config.setting('CondorSubmitTemplate', client);
-    if (file && !this.#templates.has(file)) this.#templates.set(file, readTemplate(file));
-    return file ? this.#templates.get(file) : undefined;
-  }
-
-  #askedTransfer(client: string | undefined, spec?: StoredSpec): TransferChoice | undefined {
-    const inTemplate = this.#template(client)?.transfer;
-    const asked = typeof inTemplate === 'boolean' ? inTemplate : this.config.setting('FileTransfer', client);
-    const needed = spec && transferForPlacement(spec, asked);
-    if (needed) return needed;
-    const url = spec?.inputs.find(({ mode }) => mode === 'url');
-    if (url && asked === false)
-      refuse(`The input ${url.name} is a URL, which HTCondor fetches only with file transfer, and that is turned off.`);
-    if (asked !== 'auto')
-      return { transfer: asked, why: asked === inTemplate ? 'the submit template says so' : 'FileTransfer is set' };
-    if (spec?.container) return { transfer: true, why: 'a container sees only its own directory' };
-    return url && { transfer: true, why: 'an input is a URL' };
-  }
-
-  #describe(request: JobRequest, transfer: boolean): Description {
-    const { launcher, relay } = this.#scripts;
-    const common = this.config.submitCommands(request.spec.client);
-    return describe(
-      common.length > 0
-        ? { ...request, spec: { ...request.spec, condor: [...common, ...request.spec.condor] } }
-        : request,
-      this.#template(request.spec.client),
-      launcher,
-      transfer ? (request.carrier?.relay ?? relay) : undefined,
-    );
   }
 }

@@ -10,7 +10,7 @@ import { chunks } from '../../support/collections.js';
 import { RoundRobin } from '../../support/round-robin.js';
 import { Bell, nextTurn, now, onAbort, Pace, paced, sleep, throwIfAborted } from '../../support/time.js';
 import { watchPaths } from '../../support/watch.js';
-import { EventCode, jobIdOf, type UserLogEvent } from '../../userlog/event.js';
+import { EventCode, type UserLogEvent } from '../../userlog/event.js';
 import type { Upstream } from '../dependencies/upstream.js';
 import type { Lifetime } from '../lifetime.js';
 import type { StatusSync, UnitSnapshot } from '../status-sync.js';
@@ -18,6 +18,7 @@ import type { Supervisor } from '../supervisor/supervisor.js';
 import { BoxWatch } from './box-watch.js';
 import { BundleWatch } from './bundle-watch.js';
 import { type Follower, Followers, type Following } from './followers.js';
+import { JobIndex } from './job-index.js';
 import { scan, VERDICTS_AT_ONCE } from './scan.js';
 import { UpstreamWatch } from './upstream-watch.js';
 
@@ -39,9 +40,7 @@ export class Monitor {
   readonly #unseen: Iterator<string>[] = [];
   readonly #added = new Set<string>();
   readonly #executing = new Set<string>();
-  /** Job events carry nothing but the job's id. */
-  readonly #unitOfJob = new Map<string, string>();
-  readonly #jobOfUnit = new Map<string, string>();
+  readonly #jobs = new JobIndex();
   /** Units whose job has ended by the hint log, with the number of ticks since. */
   readonly #ending = new Map<string, number>();
   readonly #entriesSeen = new WeakMap<UnitRecord, number>();
@@ -221,7 +220,7 @@ export class Monitor {
   }
 
   #hinted(backend: string, event: UserLogEvent): void {
-    const id = this.#unitOfJob.get(`${backend} ${jobIdOf(event)}`);
+    const id = this.#jobs.unitOf(backend, event);
     if (!id) return;
     this.#dirty.add(id);
     if (event.code === EventCode.terminated || event.code === EventCode.aborted) this.#ending.set(id, 0);
@@ -273,12 +272,7 @@ export class Monitor {
 
   #track(unit: UnitRecord): void {
     const { id, attempt } = unit;
-    const job = attempt?.job && !unit.member ? `${attempt.job.backend} ${attempt.job.id}` : undefined;
-    if (job !== this.#jobOfUnit.get(id)) {
-      this.#dropJob(id);
-      if (job) this.#jobOfUnit.set(id, job);
-      if (job) this.#unitOfJob.set(job, id);
-    }
+    if (this.#jobs.update(unit)) this.#dropJob(id);
     if (attempt && queueState(attempt, unit.log).executing) this.#executing.add(id);
     else if (this.#executing.delete(id)) this.#boxWatch.delete(id);
     this.#bundleWatch.add(unit);
@@ -288,14 +282,13 @@ export class Monitor {
   }
 
   #dropJob(id: string): void {
-    this.#unitOfJob.delete(this.#jobOfUnit.get(id) ?? '');
-    this.#jobOfUnit.delete(id);
     this.#ending.delete(id);
     if (this.#executing.delete(id)) this.#boxWatch.delete(id);
   }
 
   #forget(id: string): void {
     this.#dropJob(id);
+    this.#jobs.delete(id);
     this.#bundleWatch.delete(id);
     this.#upstreamWatch.delete(id);
     this.supervisor.forget(id);
