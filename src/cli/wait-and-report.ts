@@ -5,6 +5,8 @@ import { paced, throwIfAborted } from '../support/time.js';
 import { suggestBundles } from './campaigns/suggest-bundles.js';
 import { Exit } from './exit.js';
 import {
+  describeRejections,
+  groupRejections,
   labelOf,
   lastStderrLine,
   safeLine,
@@ -59,8 +61,10 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   const statuses = settled.map(({ status }) => status);
   if (out.json || !(options.streamOutput || process.stdout.isTTY)) for (const status of statuses) out.status(status);
   const unsuccessful = statuses.filter(({ result }) => !result?.ok);
-  for (const status of unsuccessful.slice(0, FAILURES_LISTED)) out.say(describeFailure(status, !options.streamOutput));
-  if (unsuccessful.length > FAILURES_LISTED) out.say(`… and ${unsuccessful.length - FAILURES_LISTED} more.`);
+  const groups = groupRejections(unsuccessful);
+  for (const group of groups.slice(0, FAILURES_LISTED))
+    out.say(group.length > 1 ? sentence(describeRejections(group)) : describeFailure(group[0], !options.streamOutput));
+  if (groups.length > FAILURES_LISTED) out.say(`… and ${groups.slice(FAILURES_LISTED).flat().length} more.`);
   if (!options.streamOutput) out.say(`${summaryOf(countStatuses(statuses))}.`);
   await collectIfAsked(session, settled, options.collect);
   if (!out.json) for (const text of await mistakesOf(settled)) out.say(text);

@@ -13,6 +13,7 @@ import {
   shortId,
   since,
   stateWord,
+  stderrLines,
 } from '../output/text.js';
 import { selectOne } from '../select.js';
 import type { Session } from '../session.js';
@@ -97,7 +98,7 @@ function describeAttempt({
   ];
 }
 
-function describeUsage({ result }: Status, { attempts }: Details): string[] {
+function describeUsage(status: Status, { attempts }: Details): string[] {
   const sum = (field: keyof Omit<Usage, 'host'>): number =>
     attempts.reduce((total, { usage }) => total + (usage?.[field] ?? 0), 0);
   const peak = Math.max(0, ...attempts.map(({ usage }) => usage?.peakMemoryMb ?? 0));
@@ -106,7 +107,7 @@ function describeUsage({ result }: Status, { attempts }: Details): string[] {
   const used = attempts.some(({ endedAt, usage }) => endedAt && usage?.starts)
     ? [`In all it used ${duration(sum('cpuSeconds'))} of CPU in ${duration(sum('wallSeconds'))}${more}.`]
     : [];
-  const tail = result?.stderrTail?.trimEnd().split('\n').slice(-5).filter(Boolean) ?? [];
+  const tail = stderrLines(status).slice(-5);
   return [...used, ...(tail.length > 0 ? ['Its stderr ends:', ...tail.map((line) => `  ${line}`)] : [])];
 }
 

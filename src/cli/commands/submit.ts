@@ -1,10 +1,20 @@
 import { hasCode } from '../../errors.js';
-import { DcapiError, type Sweep, type WorkUnit } from '../../index.js';
+import { DcapiError, type Status, type Sweep, type WorkUnit } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
+import { readEnd, stat } from '../../support/files.js';
 import { checkGathered, sayWhatIsAwaited } from '../campaigns/upstream.js';
 import { badUsage } from '../exit.js';
 import { describeSupervisor } from '../output/supervisor.js';
-import { nearPath, plural, safe, safeLine } from '../output/text.js';
+import {
+  describeRejections,
+  groupRejections,
+  nearPath,
+  plural,
+  safe,
+  safeLine,
+  shellWord,
+  wasRejected,
+} from '../output/text.js';
 import type { Session } from '../session.js';
 import { isSweep, type SpecOptions } from '../spec/options.js';
 import { readSpecs } from '../specs.js';
@@ -13,11 +23,17 @@ export type SubmitOptions = SpecOptions & { dryRun?: boolean; rerun?: boolean; n
 
 export async function submit(session: Session, command: string[], options: SubmitOptions): Promise<void> {
   const started = await start(session, command, options);
+  const rejected: Status[] = [];
   for (const unit of started?.units ?? []) {
     const status = await unit.status();
     session.out.status(status);
-    if (status.jobId !== null || !status.reason?.startsWith('The job was rejected')) continue;
-    session.report(new DcapiError('SUBMIT_REJECTED', status.reason), unit);
+    if (!wasRejected(status)) continue;
+    if (session.out.json) session.report(new DcapiError('SUBMIT_REJECTED', status.reason ?? ''), unit);
+    else rejected.push(status);
+  }
+  for (const group of groupRejections(rejected)) {
+    if (group.length > 1) session.report(new DcapiError('SUBMIT_REJECTED', describeRejections(group)));
+    else session.report(new DcapiError('SUBMIT_REJECTED', group[0].reason ?? ''), group[0]);
   }
   const master = await session.master();
   if (!started || master.config.setting('Supervisor')) return;
@@ -33,6 +49,7 @@ export async function start(
 ): Promise<{ units: WorkUnit[]; keyed: boolean } | undefined> {
   const { out, signal } = session;
   const { rerun, notify } = options;
+  if (options.submitFile === undefined && command[0] !== undefined) checkNotSubmitFile(command[0]);
   const master = await session.master();
   const specs = await readSpecs(master, command, options, { signal, warn: (text) => out.warn(text) });
   await checkGathered(out, master, specs.list);
@@ -76,6 +93,14 @@ export async function start(
     const next = specs.keyed ? 'Run the same command again to go on.' : 'To start them: dcapi retry --state ready';
     return void out.say(`Jobs that were submitted run on, and the other units stay ready. ${next}`);
   }
+}
+
+function checkNotSubmitFile(program: string): void {
+  const stats = stat(program);
+  if (!stats?.isFile() || stats.mode & 0o111) return;
+  const text = readEnd(program, 2 ** 20) ?? '';
+  if (!text.startsWith('#!') && /^[ \t]*queue(?![ \t]*=)(\s|$)/im.test(text))
+    badUsage(`${safeLine(program)} is a submit file, not a program. Pass it as --submit-file ${shellWord(program)}.`);
 }
 
 function describeDependents(dependents: WorkUnit[]): string {

@@ -3,7 +3,7 @@ import { hasFailed, type Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
 import { commonReason, withoutNumbers } from '../campaigns/causes.js';
 import { askScheduler, diagnose, type Explanation, explain } from '../explanation.js';
-import { labelOf, lastStderrLine, plural, safeLine, shellWord, shortId } from '../output/text.js';
+import { labelOf, lastStderrLine, plural, safeLine, shellWord, shortId, stderrLines } from '../output/text.js';
 import { namesUnits, type Selected, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
@@ -74,7 +74,7 @@ function paragraph(statuses: Status[], why: Explanation, selector: string): stri
       ? [`${shortId(first)} (${safeLine(labelOf(first)).slice(0, 40)}): ${why.text}`]
       : [`${plural(statuses.length, 'unit')}: ${why.text}`];
   for (const status of statuses.slice(0, LISTED)) {
-    const tail = status.result?.stderrTail?.trim().split('\n').filter(Boolean) ?? [];
+    const tail = stderrLines(status);
     if (statuses.length > 1)
       lines.push(
         `  ${[shortId(status), safeLine(labelOf(status)).slice(0, 30), lastStderrLine(status)].join('  ')}`.trimEnd(),

@@ -1,6 +1,7 @@
 // Formats text for people. Anything that comes from a job or a tag must pass through `safe`.
 import path from 'node:path';
 import { type Counts, hasFailed, type Status } from '../../index.js';
+import { groupBy } from '../../support/collections.js';
 
 /** Control characters, and those that reorder text, become visible escapes. Line feeds and tabs stay. */
 export function safe(text: string): string {
@@ -66,13 +67,32 @@ export function noteOf({ result, reason, progress, state, superseded }: Status):
   return reason ?? (progress !== null && state !== 'finished' ? `${Math.floor(progress * 100)}%` : '');
 }
 
+/** The end of a failed job's stderr, without colour codes and empty lines. */
+export function stderrLines({ result }: Status): string[] {
+  const text = result?.stderrTail?.replace(/\x1b\[[\d;]*m/g, '') ?? '';
+  return text.split(/[\r\n]/).filter((line) => line.trim());
+}
+
 /** The line that most likely names a failed job's error. */
-export function lastStderrLine({ result }: Status): string {
-  const lines = result?.stderrTail?.split(/[\r\n]/).filter((line) => line.trim()) ?? [];
+export function lastStderrLine(status: Status): string {
+  const lines = stderrLines(status);
   // Node and R end every crash with the same line.
   const isNodeOrR = /^(Node\.js v\d|Execution halted)/.test(lines.at(-1) ?? '');
   const error = isNodeOrR ? lines.findLast((line) => /^\w*Error\b/.test(line)) : undefined;
   return (error ?? lines.at(-1) ?? '').trim().slice(0, 200);
+}
+
+export function wasRejected({ jobId, reason }: Status): boolean {
+  return jobId === null && (reason?.startsWith('The job was rejected') ?? false);
+}
+
+/** The units that were rejected with the same text form one group, and every other unit is alone. */
+export function groupRejections(statuses: Status[]): [Status, ...Status[]][] {
+  return [...groupBy(statuses, (status) => (wasRejected(status) ? status.reason : status.id)).values()];
+}
+
+export function describeRejections(group: [Status, ...Status[]]): string {
+  return (group[0].reason ?? '').replace('The job was', `${group.length} jobs were`);
 }
 
 export function summaryOf(counts: Counts): string {
