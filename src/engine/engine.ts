@@ -17,6 +17,7 @@ import { Bundler } from './bundles/bundler.js';
 import { BundleUpkeep } from './bundles/upkeep.js';
 import { AutomaticKeys } from './create/automatic-keys.js';
 import { Creator } from './create/creator.js';
+import { EarlierRows } from './create/earlier-rows.js';
 import { Intake } from './create/intake.js';
 import { SpecSubmitter } from './create/submit-specs.js';
 import { Dependents } from './dependencies/dependents.js';
@@ -149,6 +150,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const importer = new Importer(catalog, writer, config, digests);
   const intake = new Intake(catalog, config, digests, backends, creator, importer);
   const keys = new AutomaticKeys(catalog, sync);
+  const earlier = new EarlierRows(catalog, sync, commands, log);
   const dependents = new Dependents(catalog, upstream, writer);
   const scope = new Scope(config.setting('InstanceUUID') !== undefined);
 
@@ -183,7 +185,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
       void lifetime.finishBeforeClose(running);
       return running;
     },
-    specs: new SpecSubmitter(intake, keys, creator, dependents, sync, submitter, commands, lifetime.closing),
+    specs: new SpecSubmitter(intake, keys, earlier, creator, dependents, sync, submitter, commands, lifetime.closing),
     destroyer: new Destroyer(config, sync, writer, commands, backends, oldJobs, directories, housekeeping),
     watcher: new Watcher(catalog, sync, events, monitor),
     poller: new Poller(queries, sync, upstream, events, newSupervisor(), lifetime),

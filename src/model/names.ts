@@ -11,7 +11,7 @@ export const RETURNED = '_dcapi_returned';
 export const RUN_RECORD = '_dcapi_run';
 /** The relay's copy of the checkpoint and the unfinished outputs, which goes out again after an eviction. */
 export const CARRY = '_dcapi_carry';
-/** The files that changed in a shared directory while the job ran there. */
+/** The files that changed in a shared directory while the job ran there, each after its size and time. */
 export const WRITTEN = '_dcapi_written';
 export const PLAN = '_dcapi_plan';
 

@@ -21,6 +21,11 @@ export function keepsNoCopy(spec: StoredSpec): boolean {
   return spec.placement?.directory !== undefined || uploadsOf(spec).length > 0;
 }
 
+/** Whether its job is cancelled once it is superseded, because it may write to the places of its successor. */
+export function stopsWhenSuperseded(spec: StoredSpec): boolean {
+  return spec.placement?.submitFile !== undefined || keepsNoCopy(spec);
+}
+
 /** A stored path as an absolute one. A unit's directory is three levels below the working directory. */
 export function placeOf(stored: string, unitDir: string): string {
   return path.resolve(unitDir, '../../..', stored);

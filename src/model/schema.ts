@@ -100,6 +100,7 @@ const placement = v.object({
   stderr: optionalText,
   newFiles: optionalText,
   evenIfFailed: v.optional(v.boolean()),
+  submitFile: v.optional(v.object({ path: text, id: text })),
 });
 
 const spec = v.object({

@@ -38,6 +38,8 @@ export interface Placement {
   newFiles?: string;
   /** Copies the outputs of a failed job too. Its stdout and stderr are always copied. */
   evenIfFailed?: boolean;
+  /** Set by `readSubmitFile`. A sweep supersedes the earlier rows with this `id` that it does not contain. */
+  submitFile?: { path: string; id: string };
 }
 
 export interface Spec {

@@ -90,6 +90,7 @@ const placement = v.strictObject({
   stderr: place,
   newFiles: place,
   evenIfFailed: v.optional(v.boolean()),
+  submitFile: v.optional(v.strictObject({ path: v.string(), id: v.string() })),
 });
 
 const spec = v.strictObject({

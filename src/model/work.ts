@@ -11,6 +11,7 @@ import { parseSnapshotId } from './snapshot-id.js';
 /** Files that tools make beside a project's own. launcher.sh has the same list. */
 const CACHE = /^(__pycache__|\..*_cache|\.ipynb_checkpoints|\.DS_Store|\.#.*|\..*\.sw[op]|\.nfs.*)$/s;
 const LIMIT_COMMAND = /^(request_?(cpus|memory|disk|gpus)|prio(rity)?)$/i;
+const PERIODIC_COMMAND = /^\+?periodic/i;
 
 /** The digest of a file that does not exist. */
 export const ABSENT = 'absent';
@@ -63,6 +64,15 @@ export function canonicalJson(value: unknown): string {
   );
 }
 
+/** A submit file's `periodic_*` commands do not change a result, and often hold a random delay. */
+function isPolicy({ placement }: StoredSpec, command: string): boolean {
+  return placement?.submitFile !== undefined && PERIODIC_COMMAND.test(command);
+}
+
+export function policyOf(spec: StoredSpec): string {
+  return JSON.stringify(sortedByName(spec.condor.filter(([command]) => isPolicy(spec, command))));
+}
+
 /** What was typed, by the spec's field names. Where a file came from is left out, since only its content matters. */
 function commandOf(spec: StoredSpec): Record<string, unknown> {
   const { name, source } = spec.executable;
@@ -80,7 +90,7 @@ function commandOf(spec: StoredSpec): Record<string, unknown> {
     stdin: spec.stdin,
     outputs: spec.outputs.toSorted(),
     client: spec.client,
-    condor: sortedByName(spec.condor.filter(([command]) => !LIMIT_COMMAND.test(command))),
+    condor: sortedByName(spec.condor.filter(([command]) => !LIMIT_COMMAND.test(command) && !isPolicy(spec, command))),
     project: spec.project && true,
     checkpoint: spec.checkpoint,
     container: spec.container,

@@ -2,9 +2,9 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { isWaiting, replacedFiles } from '../../model/argument-files.js';
-import { keepsNoCopy } from '../../model/placement.js';
-import type { StoredInput } from '../../model/schema.js';
-import { changedFiles, contentOf, idOfKey, workHash } from '../../model/work.js';
+import { keepsNoCopy, stopsWhenSuperseded } from '../../model/placement.js';
+import type { StoredInput, StoredSpec } from '../../model/schema.js';
+import { changedFiles, contentOf, idOfKey, policyOf, workHash } from '../../model/work.js';
 import { groupBy } from '../../support/collections.js';
 import { hashOf } from '../../support/crypto.js';
 import { paced } from '../../support/time.js';
@@ -78,6 +78,7 @@ export class AutomaticKeys {
       const fits = (unit: UnitRecord): boolean =>
         !rerun &&
         differences.get(unit)?.length === 0 &&
+        !needsAnotherRun(unit, equal[0]?.spec ?? unit.spec) &&
         !(unit.history.superseded && (keepsNoCopy(unit.spec) || replacedFiles(unit, units).length));
       // A later entry wins: the newest of the superseded, unless a current one fits.
       const fitting = units.filter((unit) => fits(unit) && !reused.has(unit));
@@ -120,4 +121,11 @@ export class AutomaticKeys {
     const units = [...this.catalog.ofRow(command), ...this.catalog.ofRow(spec.row ?? '')];
     return units.filter((unit) => (this.sync.load(unit, true)?.status.state ?? 'unknown') !== 'unknown');
   }
+}
+
+/** Whether its job was stopped by an edit that is now undone, or perhaps by a policy that has now changed. */
+function needsAnotherRun({ spec, history }: UnitRecord, asked: StoredSpec): boolean {
+  const state = history.attempts.at(-1)?.verdict?.state;
+  if (history.superseded && stopsWhenSuperseded(spec) && state !== 'finished') return true;
+  return state === 'aborted' && policyOf(spec) !== policyOf(asked);
 }

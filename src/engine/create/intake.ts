@@ -12,6 +12,7 @@ import type { Importer } from '../importer.js';
 import { requestForSpec } from '../submit/job-request.js';
 import { checkSameSpec } from './comparison.js';
 import type { Creator } from './creator.js';
+import { checkOwnDestinations } from './placement.js';
 import { type Plan, Planner } from './planner.js';
 import { waitsForAny } from './stages.js';
 
@@ -69,6 +70,7 @@ export class Intake {
 
     const plans: Plan[] = [];
     const byId = new Map<string, StoredSpec>();
+    const destinations = new Map<string, string>();
     const moved = new Map<string, string>();
     const lists = new Map<string, UpstreamList>();
     const tags = new Set<string | undefined>();
@@ -88,6 +90,7 @@ export class Intake {
         const earlier = byId.get(spec.id);
         if (earlier) checkSameSpec(spec, earlier);
         else if (spec.key !== undefined) byId.set(spec.id, spec);
+        checkOwnDestinations(spec, destinations, this.catalog.instance.paths);
         for (const source of this.creator.movedSources(plan)) {
           if ((moved.get(source) ?? spec.id) !== spec.id)
             refuse(`${source} cannot be moved into two units. Copy or link it.`);

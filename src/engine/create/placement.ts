@@ -21,7 +21,7 @@ export function placementOf(given: CheckedSpec, paths: InstancePaths): Partial<S
     checkUpload(given, name, whole);
     return [name, whole];
   });
-  const { directory, reads, stdout, stderr, newFiles, evenIfFailed } = given.placement ?? {};
+  const { directory, reads, stdout, stderr, newFiles, evenIfFailed, submitFile } = given.placement ?? {};
   if (directory !== undefined) checkDirectory(given, directory);
   return {
     destinations: destinations.length > 0 ? sortedByName(destinations) : undefined,
@@ -32,8 +32,30 @@ export function placementOf(given: CheckedSpec, paths: InstancePaths): Partial<S
       stderr: stderr && stored(stderr),
       newFiles: newFiles && stored(newFiles),
       evenIfFailed,
+      submitFile: submitFile && { path: stored(submitFile.path), id: submitFile.id },
     },
   };
+}
+
+/** `taken` holds the id of the spec that has each destination. A submit file may share them, as under condor_submit. */
+export function checkOwnDestinations(spec: StoredSpec, taken: Map<string, string>, paths: InstancePaths): void {
+  if (spec.placement?.submitFile) return;
+  const own = new Set<string>();
+  for (const [name, to] of spec.destinations ?? []) {
+    const place = isUrl(to) ? to : paths.source(to);
+    if (place === '/dev/null') continue;
+    if (own.has(place)) refuse(`Two outputs would overwrite each other at ${place}. Give each its own destination.`);
+    if ((taken.get(place) ?? spec.id) !== spec.id) {
+      const column = Object.keys((spec.meta as { sweepRow?: object } | null)?.sweepRow ?? {})[0];
+      const example = place.replace(/[^/]*$/, (last) => `{${column}}-${last}`);
+      const fix = column
+        ? `Put a placeholder into the destination, as in ${example}.`
+        : 'Give each its own destination.';
+      refuse(`Several units would overwrite each other's ${quoted(name)} at ${place}. ${fix}`);
+    }
+    own.add(place);
+    taken.set(place, spec.id);
+  }
 }
 
 function checkUpload({ outputs }: CheckedSpec, name: string, url: string): void {

@@ -13,6 +13,7 @@ import { BATCH } from '../submit/submit-batch.js';
 import { MAX_ACTIVE, type Submitter } from '../submit/submitter.js';
 import type { AutomaticKeys } from './automatic-keys.js';
 import type { Created, Creator } from './creator.js';
+import type { EarlierRows } from './earlier-rows.js';
 import type { Intake } from './intake.js';
 import type { Plan } from './planner.js';
 import { stagesOf } from './stages.js';
@@ -52,6 +53,7 @@ export class SpecSubmitter {
   constructor(
     private readonly intake: Intake,
     private readonly keys: AutomaticKeys,
+    private readonly earlier: EarlierRows,
     private readonly creator: Creator,
     private readonly dependents: Dependents,
     private readonly sync: StatusSync,
@@ -100,12 +102,15 @@ export class SpecSubmitter {
           check();
           await this.intake.completeStage(stage, rerun);
           const keyless = automaticKeys ? stage.filter(({ spec }) => spec.key === undefined) : [];
-          const { outdated, changed } = await this.keys.assign(keyless, rerun, check);
+          const { outdated: edited, changed } = await this.keys.assign(keyless, rerun, check);
+          const earlier = automaticKeys ? await this.earlier.notAmong(stage) : [];
+          const outdated = [...new Set([...edited, ...earlier.filter(({ history }) => !history.superseded)])];
           for (const plan of keyless) plan.hasAutomaticKey = true;
           outcome.changed = [...new Set([...outcome.changed, ...changed])];
           // First, so that a crash never leaves an outdated result on offer.
           for (const unit of await this.dependents.supersedeWith(outdated)) outcome.dependents.add(unit);
           superseded.push(outdated);
+          await this.earlier.stop([...outdated, ...earlier, ...outcome.dependents], signal);
           outcome.outdatedJobs += outdated.filter((unit) => this.sync.load(unit) && unit.attempt).length;
           if (rerun) this.#beforeRerun(this.#keyedUnits(stage), outcome);
           if (stage.length > 0) await this.creator.whileCreating(() => this.#sendInBatches(stage, check, send));

@@ -22,6 +22,8 @@ export interface Expansion {
   defaults: JobAd;
   /** Whether the next expansion may give other jobs. */
   isRandom: boolean;
+  /** A limit on queued jobs that was left out. */
+  ignored: string | undefined;
 }
 
 export interface DryRunOptions {
@@ -33,13 +35,17 @@ export interface DryRunOptions {
 
 const COMMANDS = ['requirements', 'getenv', 'container_image'] as const;
 const SEPARATOR = '|dcapi|';
+const FACTORY = /^[ \t]*(max_materialize|max_idle|materialize_max_idle)[ \t]*=(.*\\\n)*.*/gim;
+const RANDOM = /^(?![ \t]*periodic_)[^#\n]*\$RANDOM_/im;
 const QUEUE = /^[ \t]*queue[ \t]+(?!=)(.*?)\b(?:in|from|matching)(?![\w.])/gim;
 
 export async function dryRun(tools: Tools, file: string, options: DryRunOptions): Promise<Expansion> {
   const original = read(file);
-  const text = original.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n');
-  const [, factory] = /^[ \t]*(max_materialize|max_idle|materialize_max_idle)[ \t]*=/im.exec(text) ?? [];
-  if (factory) refuse(`${file}: dcapi cannot honour ${factory}. Remove it, and set MaxQueued in dcapi's config.`);
+  const clean = original.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n');
+  // With one of these, a dry run prints the cluster and none of its jobs.
+  const text = clean.replace(FACTORY, '');
+  const assignments = options.assignments.filter((each) => !each.match(FACTORY));
+  const [factory] = [clean, ...options.assignments].join('\n').match(FACTORY) ?? [];
   const variables = queueVariables(text);
   // No attribute holds these macros. This command takes any text, and puts it into the ad as it is.
   const macros = [...COMMANDS, 'Step', ...variables].map((name) => `$(${name})`);
@@ -57,10 +63,10 @@ export async function dryRun(tools: Tools, file: string, options: DryRunOptions)
     fs.writeFileSync(`${dir}/clean.sub`, text, 'latin1');
     fs.writeFileSync(`${dir}/empty.sub`, 'executable = /bin/sh\nqueue\n');
     const source = text === original ? file.replace(/^-/, './-') : `${dir}/clean.sub`;
-    const ads = await expand('jobs', [...options.assignments, '-append', report, '-file', source]);
+    const ads = await expand('jobs', [...assignments, '-append', report, '-file', source]);
     const [defaults] = await expand('defaults', [`${dir}/empty.sub`]);
     if (ads.length === 0 || !defaults) refuse(`${file} queues no job.`);
-    return { jobs: jobsOf(ads, variables), defaults, isRandom: /^[^#\n]*\$RANDOM_/im.test(text) };
+    return { jobs: jobsOf(ads, variables), defaults, isRandom: RANDOM.test(text), ignored: factory?.match(/\w+/)?.[0] };
   } finally {
     fs.rmSync(dir, { recursive: true, force: true });
   }

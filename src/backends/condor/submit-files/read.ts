@@ -2,9 +2,11 @@
 import path from 'node:path';
 import { DcapiError, hasCode } from '../../../errors.js';
 import { refuse, type Spec } from '../../../model/spec.js';
+import { sortedByName } from '../../../model/work.js';
 import { hashOf } from '../../../support/crypto.js';
+import { stat } from '../../../support/files.js';
 import type { Tools } from '../tools.js';
-import { dryRun, type ExpandedJob } from './dry-run.js';
+import { dryRun, type ExpandedJob, type Expansion } from './dry-run.js';
 import { filesInPlace, filesInSandbox, placeOf, usesUrls } from './files.js';
 import { type JobAd, splitWords } from './job-ad.js';
 import { checkJob } from './refusals.js';
@@ -37,22 +39,28 @@ export async function readSubmitFile(file: string, reading: Reading): Promise<Su
   );
   // The same for each run of one file, so that its results are reused, and far from the numbers of real clusters.
   const cluster = 9e8 + (Number.parseInt(hashOf(path.relative(workingDirectory, file)).slice(0, 8), 16) % 1e8);
-  const { jobs, defaults, isRandom } = await dryRun(tools, file, { cluster, assignments, signal });
+  const expansion = await dryRun(tools, file, { cluster, assignments, signal });
+  const { jobs, defaults } = expansion;
+  // From another directory, the same file has other inputs and outputs.
+  const places = [file, '.'].map((place) => path.relative(workingDirectory, place));
+  const submitFile = { path: file, id: hashOf(JSON.stringify([places, assignments.toSorted()])) };
   const leavesItOpen = jobs.some(({ ad }) => ad.text('ShouldTransferFiles') === 'IF_NEEDED');
   const transfers = leavesItOpen && (await reading.transfers());
   const specs = jobs.map((job, index) => {
     try {
-      return { ...specOf(job, defaults, transfers), tag: path.parse(file).name };
+      const spec = specOf(job, defaults, transfers);
+      const meta = { sweepRow: { ...Object.fromEntries(sortedByName(Object.entries(variables))), ...job.row } };
+      return { ...spec, placement: { ...spec.placement, submitFile }, tag: path.parse(file).name, meta };
     } catch (cause) {
       if (!hasCode(cause, 'BAD_SPEC')) throw cause;
       throw new DcapiError('BAD_SPEC', `${file}${index > 0 ? `, job ${index}` : ''}: ${cause.message}`, { cause });
     }
   });
-  return { specs, notes: notesOf(jobs, isRandom) };
+  return { specs, notes: notesOf(expansion) };
 }
 
 function specOf(job: ExpandedJob, defaults: JobAd, transfers: boolean): Spec {
-  const { ad, row } = job;
+  const { ad } = job;
   checkJob(ad);
   const newSyntax = ad.text('Arguments');
   const args = newSyntax ? splitWords(newSyntax) : (ad.text('Args')?.match(/[^ \t]+/g) ?? []);
@@ -62,12 +70,14 @@ function specOf(job: ExpandedJob, defaults: JobAd, transfers: boolean): Spec {
   if (asked === 'NO' && checkpoints) refuse('dcapi cannot honour checkpoint_exit_code without file transfer.');
   const needsSandbox = transfers || checkpoints || container !== undefined || usesUrls(ad);
   const inPlace = asked === 'NO' || (asked === 'IF_NEEDED' && !needsSandbox);
+  const scheduling = schedulingOf(job, defaults);
+  // Only HTCondor's own command takes a folder.
+  const isFolder = container !== undefined && stat(container)?.isDirectory();
   return {
     ...(inPlace ? filesInPlace(ad, args) : filesInSandbox(ad, args, container)),
-    ...schedulingOf(job, defaults),
+    ...scheduling,
     env: environmentOf(job),
-    container,
-    meta: { sweepRow: row },
+    ...(isFolder ? { condor: { ...scheduling.condor, container_image: container } } : { container }),
   };
 }
 
@@ -91,13 +101,14 @@ function environmentOf({ ad, written }: ExpandedJob): Record<string, string> {
   );
 }
 
-function notesOf(jobs: ExpandedJob[], isRandom: boolean): string[] {
+function notesOf({ jobs, isRandom, ignored }: Expansion): string[] {
   const log = jobs.find(({ ad }) => ad.text('UserLog'))?.ad.text('UserLog');
   const streams = jobs.some(({ ad }) => ad.is('StreamOut') || ad.is('StreamErr'));
   return [
     ...(log
       ? [`The log ${path.basename(log)} is not written. Use \`dcapi status\`, \`wait\` and \`show\` in its place.`]
       : []),
+    ...(ignored ? [`${ignored} has no effect. To limit the jobs in the queue, set MaxQueued in dcapi's config.`] : []),
     ...(isRandom
       ? ['A $RANDOM macro gives new values each time, so the same command again may not reuse results.']
       : []),
