@@ -18,6 +18,7 @@ type InstanceEntry =
   | 'scripts'
   | 'notify'
   | 'campaigns'
+  | 'command-logs'
   | 'supervisor.log'
   | 'leases';
 

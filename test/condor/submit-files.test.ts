@@ -1,7 +1,9 @@
 import fs from 'node:fs';
+import { execa } from 'execa';
 import { describe, expect } from 'vitest';
 import { poll, read, test } from '../support/workspace.js';
 
+const BIN = new URL('../../dist/cli/bin.js', import.meta.url).pathname;
 const RUN = ['run', '--submit-file', 'job.sub'];
 
 describe.concurrent('--submit-file', () => {
@@ -39,6 +41,7 @@ describe.concurrent('--submit-file', () => {
     ws.write('in/b/x.txt', 'b/x.txt\n');
     expect((await ws.dcapi(RUN)).stderr).toContain('Reusing 2 rows and starting 0');
     expect(at('res/b.txt')).toContain('b/x.txt');
+    expect(fs.readdirSync(`${ws.dir}/in/res`)).toEqual(['a.txt', 'b.txt']);
     expect((await ws.dcapi(['table', '--tag', 'job'])).stdout).toMatch(/^v\W/);
   });
 
@@ -62,6 +65,84 @@ describe.concurrent('--submit-file', () => {
     fs.rmSync(`${ws.dir}/result`);
     expect(await run()).toBe('1 undeclared one ');
     expect([await run('two'), await run()]).toEqual(['1 undeclared two ', '1 undeclared one ']);
+  });
+
+  test('a changed output runs its row again, and a common file, a cache or our own log does not', async ({ ws }) => {
+    ws.write(
+      'p.sh',
+      '#!/bin/sh\necho $1 >out.$1; echo $1 >>all; mkdir -p __pycache__; touch __pycache__/c n~; echo >>log\n',
+      0o755,
+    );
+    ws.write('job.sub', 'executable = p.sh\narguments = $(v)\nshould_transfer_files = NO\nqueue v in a b\n');
+    const shell = ['-c', '"$@" 2>&1 | tee log', 'sh', process.execPath, BIN, ...RUN];
+    await execa('sh', shell, { cwd: ws.dir });
+    for (const name of ['__pycache__', 'n~']) fs.rmSync(`${ws.dir}/${name}`, { recursive: true });
+    expect((await ws.dcapi(RUN)).stderr).toContain('Reusing 2 rows and starting 0');
+    ws.write('out.a', 'x\n');
+    expect((await ws.dcapi(RUN)).stderr).toContain('because out.a was changed');
+    expect(read(`${ws.dir}/out.a`)).toBe('a\n');
+    expect((await ws.dcapi(RUN)).stderr).toContain('Reusing 2 rows and starting 0');
+    fs.rmSync(`${ws.dir}/out.b`);
+    expect((await ws.dcapi(RUN)).stderr).toContain('because out.b was deleted');
+  });
+
+  test('an output that is changed while another row runs is not taken for the work of that row', async ({ ws }) => {
+    ws.write('p.sh', `#!/bin/sh\n[ $1 = 0 ] || { touch .began; ${ws.atGate}; }; echo $1 >out$1.txt\n`, 0o755);
+    ws.write('job.sub', 'executable = p.sh\narguments = $(Process)\nshould_transfer_files = NO\nqueue 2\n');
+    const [first] = (await ws.json(['submit', '--submit-file', 'job.sub'])).objects;
+    await ws.dcapi(['wait', first.id]);
+    await poll(() => read(`${ws.dir}/.began`)).toBe('');
+    ws.write('out0.txt', 'edited');
+    ws.openGate();
+    await ws.dcapi(['wait']);
+    expect((await ws.dcapi(RUN)).stderr).toContain('1 row runs again, because out0.txt was changed');
+    expect(read(`${ws.dir}/out0.txt`)).toBe('0\n');
+  });
+
+  test('an edit replaces the rows of a file and cancels their jobs, and undoing it brings them back', async ({
+    ws,
+    master,
+  }) => {
+    ws.write('p.sh', `#!/bin/sh\n[ $1 != slow ] || { ${ws.atGate}; }; echo $1\n`, 0o755);
+    const edit = (word) =>
+      ws.write(
+        'job.sub',
+        `executable = p.sh\narguments = ${word}\noutput = o$(n)\nshould_transfer_files = YES
+        periodic_release = NumJobStarts > $RANDOM_INTEGER(9, 999999)\nmax_idle = 5\nqueue\n`,
+      );
+    const run = async (word) => {
+      edit(word);
+      return (await ws.dcapi([...RUN, 'n=1'])).stderr;
+    };
+    edit('slow');
+    for (const n of ['n=1', 'n=2']) await ws.dcapi(['submit', '--submit-file', 'job.sub', n]);
+    expect(await run('one')).toMatch(/max_idle has no effect.*Cancelling 1 superseded job/s);
+    expect(await master.statuses({ superseded: true })).toMatchObject([{ state: 'aborted' }]);
+    ws.openGate();
+    expect((await ws.dcapi(['wait'])).exitCode).toBe(0);
+    expect((await ws.dcapi(['table'])).stdout).toMatch(/^n\W+Process\W.*\n\W*2\W.*\n\W*1\W.*\n$/);
+    await run('slow');
+    expect(read(`${ws.dir}/o1`)).toBe('slow\n');
+    expect(await run('one')).toContain('Reusing');
+    expect(read(`${ws.dir}/o1`)).toBe('one\n');
+    expect(await master.counts({ superseded: false })).toMatchObject({ total: 2, ok: 2 });
+  });
+
+  test('a folder is an image, and a submit file is no program', async ({ ws, master }) => {
+    ws.write('img/bin/sh', '');
+    const file = ws.write('job.sub', `executable = /bin/true\ncontainer_image = ${ws.dir}/img/\nqueue\n`);
+    const [preview] = await master.preview((await master.readSubmitFile(file)).specs);
+    expect(preview).toMatch(new RegExp(`container_image *= *${ws.dir}/img`));
+    expect((await ws.dcapi(['submit', 'job.sub'])).stderr).toContain('--submit-file job.sub');
+  });
+
+  test('rows that are rejected with the same text are reported once', async ({ ws }) => {
+    for (const command of ['submit', 'run']) {
+      const rows = ['--tag', command, '--grid', 'n=1..3', '--condor', 'requirements=((', '--', 'echo', '{n}'];
+      const { stderr } = await ws.dcapi([command, ...rows]);
+      expect(stderr.match(/.{10} rejected/g)).toEqual([' jobs were rejected']);
+      expect(stderr).toContain('3 jobs were');
+    }
   });
 
   test('the supervisor puts the files in place when nobody waits, also those of a failed job', async ({ ws }) => {
@@ -112,7 +193,7 @@ describe.concurrent('--submit-file', () => {
   });
 
   test('what cannot be honoured is refused by name', async ({ ws, master }) => {
-    const lines = ['universe = local', 'hold = true', 'max_idle = 2', 'retry_until = 3', 'arguments = $$(Name)'];
+    const lines = ['universe = local', 'hold = true', 'retry_until = 3', 'arguments = $$(Name)'];
     for (const line of lines) {
       const file = ws.write('job.sub', `executable = /bin/true\n${line}\nqueue\n`);
       await expect(master.readSubmitFile(file)).rejects.toThrow(new RegExp(`cannot honour.*${line.split(' ')[0]}`));

@@ -45,6 +45,27 @@ describe.concurrent('destinations', () => {
     },
   );
 
+  test.runIf(backend === 'local')('reuse keeps each edit of a copy beside it', async ({ ws }) => {
+    const run = () =>
+      ws.dcapi(['run', '--grid', 'n=1', '--out', 'd=./to', '--', 'sh', '-c', 'mkdir -p d; echo {n} >d/r']);
+    await run();
+    ws.write('to/r', 'first');
+    expect((await run()).stderr).toMatch(/kept them as to\/r\.edited.*Restored to\/r /s);
+    ws.write('to/r', 'second');
+    await run();
+    expect(['r', 'r.edited', 'r.edited.2'].map((name) => read(`${ws.dir}/to/${name}`))).toEqual([
+      '1\n',
+      'first',
+      'second',
+    ]);
+  });
+
+  test.runIf(backend === 'local')('rows cannot share a destination', async ({ ws, master }) => {
+    const { stderr } = await ws.dcapi(['run', '--grid', 'n=1..2', '--out', 'r=./up/', '--', 'echo', '{n}']);
+    expect(stderr).toContain(`${ws.dir}/up/r. Put a placeholder into the destination, as in ${ws.dir}/up/{n}-r`);
+    expect(await master.list()).toEqual([]);
+  });
+
   test.runIf(backend === 'local')('a copy that cannot be made fails the unit', async ({ ws, master }) => {
     const [unit] = await master.submit([sh('echo >r', { destinations: { r: `${ws.config}/r` } })]);
     expect((await unit.wait()).reason).toContain('dcapi.conf/r could not be written');

@@ -1,70 +1,98 @@
 // Sees to it that the places of reused units hold their results, whatever has happened there since.
+import path from 'node:path';
 import type { UnitRecord } from '../../catalog/unit-record.js';
-import { DcapiError } from '../../errors.js';
+import { DcapiError, messageOf } from '../../errors.js';
 import type { Attempt } from '../../model/history.js';
-import { WRITTEN } from '../../model/names.js';
-import { placeOf } from '../../model/placement.js';
 import { isOk } from '../../model/verdict.js';
+import { hasSameBytes, isCopyOf, keepEdited } from '../../storage/copy-out.js';
 import { groupBy } from '../../support/collections.js';
-import { lstat, readText } from '../../support/files.js';
+import { listDir, stat } from '../../support/files.js';
+import type { Lifetime } from '../lifetime.js';
 import type { Queries } from '../queries.js';
 import { type Copy, copiesOf, copyAll } from './place.js';
 
-interface Ended {
+const FILES_NAMED = 5;
+
+export interface Ended {
   unit: UnitRecord;
   attempt: Attempt;
 }
 
-function endedOf(units: Iterable<UnitRecord>): Ended[] {
+export interface ReuseContext {
+  queries: Queries;
+  lifetime: Lifetime;
+}
+
+export function endedOf(units: Iterable<UnitRecord>): Ended[] {
   return [...units].flatMap((unit) => {
     const attempt = !unit.damage && !unit.isDestroyed && unit.history.attempts.at(-1);
     return attempt && attempt.verdict?.state === 'finished' ? [{ unit, attempt }] : [];
   });
 }
 
+/** The first few, as seen from the current directory. */
+export function listFiles(files: string[]): string {
+  const names = files.slice(0, FILES_NAMED).map((file) => path.relative('.', file));
+  return names.join(', ') + (files.length > FILES_NAMED ? ` and ${files.length - FILES_NAMED} more` : '');
+}
+
 /** Where several units name one file, the last to end has it. */
-export function placeAgain(units: UnitRecord[]): void {
+export async function placeAgain(units: UnitRecord[], { queries, lifetime }: ReuseContext): Promise<void> {
   const ended = endedOf(units).filter(({ unit }) => unit.history.placesFiles && !unit.history.superseded);
-  const copies = new Map<string, Copy>();
-  for (const { unit, attempt } of ended.sort((a, b) => (a.attempt.endedAt ?? 0) - (b.attempt.endedAt ?? 0))) {
-    const written = attempt.verdict?.state === 'finished' ? attempt.verdict.outputs : [];
-    for (const copy of copiesOf(unit, attempt, written, isOk(attempt.verdict)))
-      copies.set(lstat(copy.source)?.isDirectory() ? copy.source : copy.target, copy);
-  }
-  const fault = copyAll(copies.values());
-  if (fault) throw new DcapiError('STORAGE', `A result is reused, but ${fault}. Fix that and run the command again.`);
+  ended.sort((a, b) => (a.attempt.endedAt ?? 0) - (b.attempt.endedAt ?? 0));
+  const copies = ended.flatMap(({ unit, attempt }) => placedBy(unit, attempt));
+  const latest = new Map(copies.flatMap(filesIn).map((copy) => [copy.target, copy]));
+  const stale = [...latest.values()].filter(({ source, target }) => !isCopyOf(stat(target), stat(source)));
+  const differing = stale.filter(({ source, target }) => stat(target)?.isFile() && !hasSameBytes(source, target));
+  const restored = [...stale.filter(({ target }) => !stat(target)), ...differing].map(({ target }) => target);
+
+  const edited = await editedAmong(differing, queries);
+  const kept = edited.map((file) => {
+    try {
+      return keepEdited(file);
+    } catch (error) {
+      throw cannotRestore(`your version of ${file} could not be kept: ${messageOf(error)}`);
+    }
+  });
+  if (kept.length > 0)
+    lifetime.log('warning', `Found changes to ${listFiles(edited)}, and kept them as ${listFiles(kept)}.`);
+  const fault = copyAll([...copies.flatMap(emptyFoldersIn), ...stale]);
+  if (fault) throw cannotRestore(fault);
+  if (restored.length > 0) lifetime.log('warning', `Restored ${listFiles(restored)} from the reused results.`);
 }
 
-/**
- * The units that succeeded in a shared directory, from before `since`, and whose files there have been deleted, or
- * rewritten by later work. There is no copy of those files, so only running them again brings them back.
- */
-export async function withLostFiles(units: UnitRecord[], since: number, queries: Queries): Promise<Set<UnitRecord>> {
-  const inDirectory = ({ unit }: Ended): boolean => unit.spec.placement?.directory !== undefined;
-  const reused = endedOf(units).filter(
-    (each) => inDirectory(each) && isOk(each.attempt.verdict) && each.attempt.startedAt < since,
-  );
-  if (reused.length === 0) return new Set();
-
-  const asked = new Set(units);
-  const all = await queries.select({ state: 'finished' }, ({ unit }) => unit);
-  const others = endedOf(all).filter((each) => !asked.has(each.unit) && inDirectory(each));
-  const rewrites = groupBy(
-    others.flatMap(({ unit, attempt }) => writtenBy(unit).map((file) => ({ file, at: attempt.startedAt }))),
-    ({ file }) => file,
-  );
-  const streams = new Set(endedOf([...units, ...all]).flatMap(({ unit }) => streamsOf(unit)));
-  const isLost = (file: string, { endedAt = 0 }: Attempt): boolean =>
-    !streams.has(file) && (!lstat(file) || (rewrites.get(file)?.some(({ at }) => at > endedAt) ?? false));
-  return new Set(
-    reused.flatMap(({ unit, attempt }) => (writtenBy(unit).some((file) => isLost(file, attempt)) ? unit : [])),
-  );
+function cannotRestore(fault: string): DcapiError {
+  return new DcapiError('STORAGE', `A result is reused, but ${fault}. Fix that and run the command again.`);
 }
 
-function writtenBy({ paths }: UnitRecord): string[] {
-  return readText(paths.file(WRITTEN))?.split('\n').filter(Boolean) ?? [];
+/** The targets that hold something of which no unit has a copy. */
+async function editedAmong(copies: Copy[], queries: Queries): Promise<string[]> {
+  if (copies.length === 0) return [];
+  const all = endedOf(await queries.select({ state: 'finished' }, ({ unit }) => unit));
+  const placed = all.flatMap(({ unit, attempt }) => (unit.history.placesFiles ? placedBy(unit, attempt) : []));
+  const byTarget = groupBy(placed.flatMap(filesIn), ({ target }) => target);
+  return copies
+    .map(({ target }) => target)
+    .filter((target) => !byTarget.get(target)?.some(({ source }) => isCopyOf(stat(target), stat(source))));
 }
 
-function streamsOf({ spec: { placement }, dir }: UnitRecord): string[] {
-  return [placement?.stdout, placement?.stderr].flatMap((file) => (file ? placeOf(file, dir) : []));
+function placedBy(unit: UnitRecord, attempt: Attempt): Copy[] {
+  const written = attempt.verdict?.state === 'finished' ? attempt.verdict.outputs : [];
+  return copiesOf(unit, attempt, written, isOk(attempt.verdict));
+}
+
+function entriesIn({ source, target }: Copy): Copy[] {
+  return listDir(source).map((name) => ({ source: `${source}/${name}`, target: `${target}/${name}` }));
+}
+
+function filesIn(copy: Copy): Copy[] {
+  const stats = stat(copy.source);
+  if (stats?.isDirectory()) return entriesIn(copy).flatMap(filesIn);
+  return stats ? [copy] : [];
+}
+
+function emptyFoldersIn(copy: Copy): Copy[] {
+  if (!stat(copy.source)?.isDirectory()) return [];
+  const entries = entriesIn(copy);
+  return entries.length === 0 ? [copy] : entries.flatMap(emptyFoldersIn);
 }

@@ -9,8 +9,8 @@ dc_work_in() {
 
 # DIRECTORY. Other jobs may be at work there too, so this can name more than the job's own files.
 dc_list_written() {
-  find "$1/" -mindepth 1 -maxdepth 3 -name '.*' -prune -o -type f -newer _dcapi_began -print 2>/dev/null |
-    head -n 1000 >_dcapi_written
+  find "$1/" -mindepth 1 -maxdepth 3 \( -name '.*' -o -name __pycache__ -o -name '*~' -o -name '#*#' \) -prune -o \
+    -type f -newer _dcapi_began -exec stat -c '%s,%.9Y %n' {} + 2>/dev/null | head -n 1000 >_dcapi_written
   rm -f _dcapi_began
 }
 
