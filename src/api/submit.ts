@@ -2,7 +2,8 @@
 import type { UnitRecord } from '../catalog/unit-record.js';
 import type { Specs, SubmitOptions, Submitted } from '../engine/create/submit-specs.js';
 import type { Engine } from '../engine/engine.js';
-import { placeAgain, withLostFiles } from '../engine/placing/reuse.js';
+import { withLostFiles } from '../engine/placing/lost-files.js';
+import { placeAgain } from '../engine/placing/reuse.js';
 import { DcapiError } from '../errors.js';
 import type { Spec } from '../model/spec.js';
 import type { NotifyOptions } from './types.js';
@@ -29,7 +30,7 @@ export async function submitSpecs(
   try {
     const specs = options.automaticKeys ? await listed(given) : given;
     const submitted = await engine.specs.submit(specs, { ...options, onUnit, onMoving });
-    const lost = Array.isArray(specs) && options.automaticKeys && (await withLostFiles(units, since, engine.queries));
+    const lost = Array.isArray(specs) && options.automaticKeys && (await withLostFiles(units, since, engine));
     if (lost && lost.size > 0) {
       const again = units.flatMap((unit, index) => (lost.has(unit) ? { ...specs[index], key: unit.spec.key } : []));
       const rerun = { signal: options.signal, rerun: true, onUnit: () => {}, onMoving };
@@ -37,7 +38,7 @@ export async function submitSpecs(
       submitted.started += started;
       for (const unit of dependents) submitted.dependents.add(unit);
     }
-    placeAgain(units);
+    await placeAgain(units, engine);
     return { units, ...submitted };
   } finally {
     engine.scope.submits -= 1;
