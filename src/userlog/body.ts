@@ -47,6 +47,17 @@ export function readBody(event: UserLogEvent, scanner: Scanner): void {
     case EventCode.released:
     case EventCode.shadowException:
       readReason(event, scanner.decodeRest());
+      break;
+    case EventCode.remoteError:
+      // A tool's warnings may come before the line that matters.
+      event.reason =
+        scanner
+          .decodeRest()
+          .split('\n')
+          .slice(1)
+          .map((line) => line.trim())
+          .filter((line) => line && !/^(Code \d+ Subcode|\.\.\.$)/.test(line))
+          .join(' ') || undefined;
   }
 }
 
