@@ -12,7 +12,7 @@ export default defineConfig({
   input: { dcapi: 'dist/cli/bin.js' },
   platform: 'node',
   // These are imported when they are needed. So is execa, as a chunk of its own, because it has a hundred modules.
-  external: ['chokidar', 'fs-extra', 'log-update', 'wrap-ansi'],
+  external: ['@valibot/to-json-schema', 'chokidar', 'fastify', 'range-parser', 'fs-extra', 'log-update', 'wrap-ansi'],
   output: {
     dir: 'dist/bin',
     format: 'cjs',

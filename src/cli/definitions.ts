@@ -162,6 +162,16 @@ export const COMMANDS: Record<string, Record<string, CommandDefinition>> = {
     },
   },
   'For programs:': {
+    serve: {
+      summary: 'serve an HTTP API and a status page',
+      example: '--port 8642 --token-file ~/.dcapi-token',
+      options: (command) =>
+        command
+          .option('--host <address>', 'where to listen; default: 127.0.0.1')
+          .option('--port <n>', 'default: 8642; 0 takes a free one')
+          .option('--token-file <file>', 'keep the token here; made if missing'),
+      load: async () => (await import('./commands/serve.js')).serve,
+    },
     send: {
       summary: 'send a message to a unit',
       example: "3f2a 'new bound 17'",

@@ -17,6 +17,7 @@ interface Entry extends Setting {
 }
 
 const MASTER = 'master';
+const LISTS = ['SendCfgKeys', 'ServeHosts', 'ServeEnv', 'ServeInputs'];
 const COMMAND = /^condor\./i;
 
 /** The settings of `dcapi.conf`. dcapi's own keys are checked and typed, and the application's keys stay text. */
@@ -80,6 +81,11 @@ export class Config {
     return this.#client(client)?.get(ourKey(key) ?? key)?.value;
   }
 
+  /** The names of the [Client-name] groups. */
+  clients(): string[] {
+    return [...this.#groups.keys()].flatMap((group) => /^client-(.+)/.exec(group)?.[1] ?? []);
+  }
+
   /** The `Condor.NAME = value` lines, which every job gets. Those of the client's group come last, and so win. */
   submitCommands(client?: string): [string, string][] {
     if (!this.#hasCommands) return [];
@@ -137,7 +143,7 @@ export class Config {
 /** Quotes and trailing comments are part of a value. In one of dcapi's own keys they are always a mistake. */
 function checkLiteral({ key, value, source }: Setting): void {
   const ours = ourKey(key);
-  const comment = / #(\s|$)|\t#/.test(value) || (ours !== 'SendCfgKeys' && /\s;(\s|$)/.test(value));
+  const comment = / #(\s|$)|\t#/.test(value) || (!LISTS.includes(ours ?? '') && /\s;(\s|$)/.test(value));
   if (!ours || !(comment || /^(["']).*\1$/.test(value))) return;
   const why = comment
     ? 'a comment would be part of the value. Put it on a line of its own'

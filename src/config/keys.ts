@@ -44,6 +44,10 @@ const transfer: Type<boolean | 'auto'> = {
   expected: 'auto, yes or no',
   parse: (value) => (value.toLowerCase() === 'auto' ? 'auto' : parseBoolean(value)),
 };
+const list: Type<string[]> = {
+  expected: 'a list with semicolons',
+  parse: (value) => value.split(';').flatMap((item) => item.trim() || []),
+};
 const level = { expected: `one of ${LOG_LEVELS.join(', ')}, or a syslog number`, parse: parseLogLevel };
 
 /** A `master` key counts only in [Master]. A `client` key is looked up in the client's group first. */
@@ -66,6 +70,13 @@ export const KEYS = {
   LocalSlots: key('master', count(1)),
   Supervisor: key('master', flag, true),
   Notify: key('master', text),
+  ServeHosts: key('master', list),
+  ServeMaxUpload: key('master', count(0), 2 ** 30),
+  ServeUploadQuota: key('master', count(0), 10 * 2 ** 30),
+  ServeKeepUploads: key('master', duration(0.001), 86_400),
+  ServeMaxStreams: key('master', count(1), 200),
+  ServeEnv: key('client', list),
+  ServeInputs: key('client', list),
   LogLevel: key('client', level),
   LogFile: key('client', text),
   Executable: key('client', text),

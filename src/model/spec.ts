@@ -134,6 +134,8 @@ const spec = v.strictObject({
   ),
   condor: entriesOf(v.union([v.string(), v.number(), v.boolean()])),
 });
+
+export { spec as specSchema };
 export type CheckedSpec = v.InferOutput<typeof spec>;
 
 function parse<T>(schema: v.GenericSchema<unknown, T>, value: unknown, what: string): T {
