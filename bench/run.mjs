@@ -9,9 +9,10 @@ import { removeFolders } from './measure.mjs';
 import { rows as onDisk } from './on-disk.mjs';
 import { rows as jobs } from './on-pool.mjs';
 import { rows as results } from './results.mjs';
+import { rows as serve } from './serve.mjs';
 
 const onPool = { ...jobs, ...dagman };
-const elsewhere = { ...forecast, ...bundles, ...onDisk, ...results, ...atScale };
+const elsewhere = { ...forecast, ...bundles, ...onDisk, ...results, ...serve, ...atScale };
 const names = Object.keys({ ...onPool, ...elsewhere });
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names.filter((name) => name !== 'million');
 const unknown = wanted.find((name) => !names.includes(name));

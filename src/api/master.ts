@@ -18,8 +18,8 @@ import { checkFilter, checkOptions, type Filter } from '../model/filter.js';
 import type { Spec } from '../model/spec.js';
 import type { Status } from '../model/status.js';
 import { versionOf, withOlderVersion } from '../model/versions.js';
-import { groupBy } from '../support/collections.js';
 import { throwIfAborted } from '../support/time.js';
+import { settledRows } from './map.js';
 import { type Submitting, submitSpecs } from './submit.js';
 import { expandSubmitFile } from './submit-file.js';
 import type {
@@ -81,20 +81,11 @@ export class Master implements AsyncDisposable {
    */
   async sweep(specs: Specs, options: SweepOptions = {}): Promise<Sweep> {
     checkOptions('option', options, ['signal', 'rerun', 'notify']);
-    const { units, started, failed, outdatedJobs, changed, dependents } = await this.#submit(specs, {
-      ...options,
-      automaticKeys: true,
-    });
+    const submitted = await this.#submit(specs, { ...options, automaticKeys: true });
+    const { units, started, failed, outdatedJobs, changed } = submitted;
     const reused = new Set(units.map(({ id }) => id)).size - started;
-    return {
-      units,
-      reused,
-      started,
-      failed,
-      outdatedJobs,
-      changed,
-      dependents: [...dependents].map((unit) => new WorkUnit(this.#engine, unit)),
-    };
+    const dependents = [...submitted.dependents].map((unit) => new WorkUnit(this.#engine, unit));
+    return { units, reused, started, failed, outdatedJobs, changed, dependents };
   }
 
   /**
@@ -107,12 +98,7 @@ export class Master implements AsyncDisposable {
   ): AsyncGenerator<Mapped<S>, void> {
     const all: S[] = [];
     for await (const spec of specs) all.push(spec);
-    const { units } = await this.sweep(all, options);
-    const indexes = groupBy(units.keys(), (index) => units[index]?.id);
-    for await (const status of this.#engine.watcher.settled(units, options.signal)) {
-      for (const index of indexes.get(status.id) ?? [])
-        yield { ...status, index, spec: all[index] as S, unit: units[index] as WorkUnit };
-    }
+    yield* settledRows(this.#engine, all, (await this.sweep(all, options)).units, options.signal);
   }
 
   /** Has condor_submit expand a submit file, and gives a spec for each of its jobs, to pass to `sweep`. */
@@ -251,6 +237,11 @@ export class Master implements AsyncDisposable {
       if (start) await handover.startForAll();
       return handover.status(signal);
     });
+  }
+
+  /** Compacts journals and deletes unused files, as `close` does. It is for a master that stays open for days. */
+  tidy(): Promise<void> {
+    return this.#run(({ housekeeping }) => housekeeping.beforeClose());
   }
 
   /** Ends this master's waits with a `CLOSED` error. Jobs run on, under a supervisor if they may need one. */

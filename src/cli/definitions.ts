@@ -18,7 +18,10 @@ const NOTIFY = ['--notify <command>', 'run this when the tag has ended or needs 
 const WAIT = ['--wait', 'wait for the units, as `dcapi wait` does'] as const;
 
 function oneUnit(command: Command): Command {
-  return command.argument('[name]', 'a name, or the start of an id').option('--key <key>', 'the unit with this key');
+  return command
+    .argument('[name]', 'a name, or the start of an id')
+    .option('--key <key>', 'the unit with this key')
+    .option('--owner <name>', "among this owner's units");
 }
 
 function change(

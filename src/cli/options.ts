@@ -32,6 +32,7 @@ export function selectors(command: Command): Command {
     .argument('[names...]', 'names or starts of ids; - reads them from standard input')
     .optionsGroup('Selecting units:')
     .option('--tag <tag>', 'those with this tag; give it again for more tags', repeated)
+    .option('--owner <name>', "those of this portal's user")
     .option('--key <key>', 'the one with this key')
     .option('--state <states>', 'those in one of these states or phases, as in held,suspended', repeated)
     .option('--failed', 'those that failed or were aborted')
@@ -61,6 +62,7 @@ export function specOptions(command: Command): Command {
     .option('--stdin <path>', "a file for the job's standard input")
     .option('--env <name[=value]>', 'a variable; by default jobs get only PATH and HOME', repeated)
     .option('--tag <tag>', 'a label to select units by')
+    .option('--owner <name>', "the portal's user whose unit it is")
     .option('--key <key>', 'the same key again gives the same unit')
     .option('--client <name>', "run a [Client-name] group's program on the ARGs");
   return resources(command)

@@ -7,6 +7,7 @@ import type { Session } from './session.js';
 
 export interface Selectors {
   tag?: string[];
+  owner?: string;
   key?: string;
   state?: string[];
   failed?: boolean;
@@ -20,8 +21,8 @@ export interface Selected {
   status: Status;
 }
 
-export function filterOf({ tag, key, state, failed, currentOnly }: Selectors): Filter {
-  const which = { tag, key, superseded: currentOnly && key === undefined ? false : undefined };
+export function filterOf({ tag, owner, key, state, failed, currentOnly }: Selectors): Filter {
+  const which = { tag, owner, key, superseded: currentOnly && key === undefined ? false : undefined };
   const states = state?.flatMap((list) => list.toLowerCase().split(','));
   if (failed && states?.join() === 'ok') badUsage('--failed and --state ok contradict each other.');
   // `ls` shows finished units as ok or failed, so people ask for those.
@@ -63,7 +64,7 @@ export async function select(session: Session, names: string[], selectors: Selec
   }
   for (const name of await expandDash(names, 'name', session.signal)) {
     try {
-      const unit = await master.get(name);
+      const unit = await unitNamed(session, name, selectors.owner);
       const status = await unit.status();
       if (matches({ ...filter, superseded: undefined }, status)) found.set(unit.id, { unit, status });
     } catch (error) {
@@ -75,11 +76,11 @@ export async function select(session: Session, names: string[], selectors: Selec
 
 /** Throws if there is nothing to choose from, so that a script cannot take a typo for work that succeeded. */
 export async function selectToWaitFor(session: Session, names: string[], selectors: Selectors): Promise<Selected[]> {
-  const { tag, key } = selectors;
+  const { tag, owner, key } = selectors;
   const filter = filterOf(selectors);
   checkFilter(filter);
   // That no unit is in some state is an answer, not a mistake.
-  const candidates = await select(session, names, { tag, key, currentOnly: true });
+  const candidates = await select(session, names, { tag, owner, key, currentOnly: true });
   const tags = new Set(candidates.map(({ status }) => status.tag));
   const unknown = namesUnits(names, selectors) ? undefined : tag?.find((each) => !tags.has(each));
   if (unknown !== undefined)
@@ -88,9 +89,10 @@ export async function selectToWaitFor(session: Session, names: string[], selecto
   throw new DcapiError('NOT_FOUND', `Nothing to wait for. ${whyNone(names, selectors, (await session.master()).dir)}`);
 }
 
-function whyNone(names: string[], { tag, key }: Selectors, dir: string): string {
+function whyNone(names: string[], { tag, owner, key }: Selectors, dir: string): string {
   if (names.length > 0 && (tag ?? key) !== undefined) return 'No unit was named that has that tag or key.';
   if (names.length > 0) return names.includes('-') ? 'Standard input named no unit.' : 'No such unit was found.';
+  if (tag === undefined && owner !== undefined) return `No unit has the owner ${JSON.stringify(owner)}.`;
   if (tag === undefined) return `There are no units in ${dir}.`;
   return `No unit has the tag ${JSON.stringify(tag.join())}${key === undefined ? '' : ` and the key ${JSON.stringify(key)}`}.`;
 }
@@ -99,21 +101,28 @@ function whyNone(names: string[], { tag, key }: Selectors, dir: string): string 
 export async function selectOne(
   session: Session,
   name: string | undefined,
-  key: string | undefined,
+  { key, owner }: Selectors,
 ): Promise<WorkUnit> {
   if (name !== undefined && key !== undefined) badUsage('Give a name or --key, not both.');
-  if (name !== undefined) return (await session.master()).get(name);
-  return unitWithKey(session, key ?? badUsage('Say which unit: give its name or --key. `dcapi ls` lists them.'));
+  if (name !== undefined) return unitNamed(session, name, owner);
+  return unitWithKey(session, key ?? badUsage('Say which unit: give its name or --key. `dcapi ls` lists them.'), owner);
 }
 
 /** Throws if `--key` names no unit. */
-export async function checkKey(session: Session, { key }: Selectors): Promise<void> {
-  if (key !== undefined) await unitWithKey(session, key);
+export async function checkKey(session: Session, { key, owner }: Selectors): Promise<void> {
+  if (key !== undefined) await unitWithKey(session, key, owner);
 }
 
-async function unitWithKey(session: Session, key: string): Promise<WorkUnit> {
+/** The library takes no start of an id from an owner, but whoever runs the command may see all units anyway. */
+async function unitNamed(session: Session, name: string, owner: string | undefined): Promise<WorkUnit> {
   const master = await session.master();
-  const [unit] = await master.list({ key });
+  if (owner === undefined) return master.get(name);
+  return master.get(name, { owner }).catch(async () => master.get((await master.get(name)).id, { owner }));
+}
+
+async function unitWithKey(session: Session, key: string, owner: string | undefined): Promise<WorkUnit> {
+  const master = await session.master();
+  const [unit] = await master.list({ key, owner });
   if (!unit) throw new DcapiError('NOT_FOUND', `No unit in ${master.dir} has the key ${JSON.stringify(key)}.`);
   return unit;
 }

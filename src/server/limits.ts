@@ -4,6 +4,9 @@ export const LIMITS = {
   specs: 10_000,
   defaultPage: 1000,
   largestPage: 10_000,
+  uploadsAtOnce: 64,
+  uploadsKept: 10_000,
+  streamsOfOwner: 32,
   connections: 1000,
   /** For a connection on which nothing moves. */
   idleMs: 120_000,

@@ -5,12 +5,19 @@ import { messageOf } from '../errors.js';
 import { DcapiError, type Master } from '../index.js';
 import { checkAccess } from './access.js';
 import { failureOf, Refusal } from './errors.js';
+import { EventStreams } from './event-stream.js';
 import { LIMITS } from './limits.js';
 import { registerPage } from './page/index.js';
 import { registerRoute } from './route.js';
 import { actionRoutes } from './routes/actions.js';
+import { eventRoutes } from './routes/events.js';
 import { fileRoute } from './routes/files.js';
+import { openApiRoute } from './routes/openapi.js';
+import { submitRoutes } from './routes/submit.js';
 import { type Explain, unitRoutes } from './routes/units.js';
+import { sendFailure } from './send-failure.js';
+import { keepUp } from './upkeep.js';
+import { Uploads } from './uploads.js';
 
 export interface ServerOptions {
   host: string;
@@ -38,10 +45,9 @@ export async function startServer(master: Master, options: ServerOptions): Promi
   const { host, port, token, explain, warn } = options;
   const hosts = [host, ...(master.config.setting('ServeHosts') ?? [])].map((name) => name.toLowerCase());
   const fail = (thrown: unknown, request: FastifyRequest, reply: FastifyReply): void => {
-    const { status, error, log } = failureOf(thrown, request.headers['dcapi-owner'] === undefined);
-    if (log) warn(`${request.method} ${request.url} failed: ${log}`);
-    if (status === 401) reply.header('www-authenticate', 'Bearer');
-    reply.code(status).send({ error });
+    const failure = failureOf(thrown, request.headers['dcapi-owner'] === undefined);
+    if (failure.log && !request.socket.destroyed) warn(`${request.method} ${request.url} failed: ${failure.log}`);
+    sendFailure(request, reply, failure);
   };
   const app = fastify({
     bodyLimit: LIMITS.bodyBytes,
@@ -61,8 +67,15 @@ export async function startServer(master: Master, options: ServerOptions): Promi
     checkAccess(request, token, hosts);
   });
 
-  const routes = [...unitRoutes(explain), fileRoute, ...actionRoutes];
-  for (const route of routes) registerRoute(app, master, route);
+  const uploads = new Uploads(master);
+  const routes = [
+    ...unitRoutes(explain),
+    ...submitRoutes(uploads),
+    fileRoute,
+    ...actionRoutes,
+    ...eventRoutes(new EventStreams(warn)),
+  ];
+  for (const route of [...routes, openApiRoute(routes)]) registerRoute(app, master, route);
   registerPage(app, master);
 
   await app.ready();
@@ -71,7 +84,15 @@ export async function startServer(master: Master, options: ServerOptions): Promi
   } catch (cause) {
     throw new DcapiError('BAD_ARGUMENT', `Cannot listen on ${host}, port ${port}: ${messageOf(cause)}`, { cause });
   }
-  return { url: urlOf(app.server.address() as AddressInfo), close: () => app.close() };
+  const stop = new AbortController();
+  const upkeep = keepUp(master, uploads, warn, stop.signal);
+  return {
+    url: urlOf(app.server.address() as AddressInfo),
+    async close() {
+      stop.abort();
+      await Promise.all([app.close(), upkeep]);
+    },
+  };
 }
 
 function urlOf({ address, port }: AddressInfo): string {

@@ -14,7 +14,7 @@ export interface LogsOptions {
 }
 
 export async function logs(session: Session, [name]: string[], options: LogsOptions): Promise<void> {
-  const unit = await selectOne(session, name, options.key);
+  const unit = await selectOne(session, name, options);
   const { attempt, state, reason } = await unit.status();
   if (state === 'unknown') throw new DcapiError('DAMAGED', reason ?? '');
   const only = options.attempt === undefined ? undefined : Number(options.attempt);

@@ -1,5 +1,6 @@
 // Serves the HTTP API and the status page until it is stopped.
 import { once } from 'node:events';
+import type { Master } from '../../index.js';
 import type { Explain } from '../../server/routes/units.js';
 import { startServer } from '../../server/server.js';
 import { loadToken } from '../../server/token.js';
@@ -22,21 +23,32 @@ export async function serve(session: Session, _operands: string[], options: Serv
   const port = wholeNumber('port', options.port) ?? DEFAULT_PORT;
   if (port < 0 || port > 65_535) badUsage(`--port takes a number from 0 to 65535, not ${port}.`);
   if (options.host === '') badUsage('--host needs an address or a name.');
-  const master = await session.master();
   const token = loadToken(options.tokenFile);
-  const { url, close } = await startServer(master, {
-    host: options.host ?? '127.0.0.1',
-    port,
-    token,
-    explain: explainer(signal),
-    warn: (text) => out.warn(`dcapi: ${text}`),
-  });
-  const page = `${url}/#token=${encodeURIComponent(token)}`;
-  if (out.json) out.object({ url, token, page });
-  else out.line(page);
-  out.say(`Serving ${master.dir}. Open that link, and keep it to yourself. Ctrl-C stops the server, but no job.`);
-  if (!signal.aborted) await once(signal, 'abort');
-  await close();
+  const master = await openNamed(session);
+  try {
+    const { url, close } = await startServer(master, {
+      host: options.host ?? '127.0.0.1',
+      port,
+      token,
+      explain: explainer(signal),
+      warn: (text) => out.warn(`dcapi: ${text}`),
+    });
+    const page = `${url}/#token=${encodeURIComponent(token)}`;
+    if (out.json) out.object({ url, token, page });
+    else out.line(page);
+    out.say(`Serving ${master.dir}. Open that link, and keep it to yourself. Ctrl-C stops the server, but no job.`);
+    if (!signal.aborted) await once(signal, 'abort');
+    await close();
+  } finally {
+    await master.close();
+  }
+}
+
+/** Without an `InstanceUUID`, a master remembers each unit that it is asked for, in case `process` is called. */
+async function openNamed(session: Session): Promise<Master> {
+  const first = await session.open({ onLog: () => {} });
+  await first.close();
+  return session.open({ instanceUUID: first.config.setting('InstanceUUID') ?? 'default' });
 }
 
 function explainer(signal: AbortSignal): Explain {

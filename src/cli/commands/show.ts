@@ -19,7 +19,7 @@ import type { Session } from '../session.js';
 
 export async function show(session: Session, [name]: string[], options: { key?: string }): Promise<void> {
   const { out } = session;
-  const unit = await selectOne(session, name, options.key);
+  const unit = await selectOne(session, name, options);
   const status = await unit.status();
   if (status.state === 'unknown') {
     session.exit(Exit.failed);

@@ -39,6 +39,7 @@ export function specBuilder(command: string[], options: SpecOptions): BuildSpec 
       after: options.after?.map(fill),
       gather: text('gather'),
       tag: text('tag'),
+      owner: text('owner'),
       key: text('key'),
       priority: wholeNumber('priority', text('priority')),
       resources: resourcesOf({ cpus: text('cpus'), memory: text('memory'), disk: text('disk'), gpus: text('gpus') }),

@@ -4,6 +4,7 @@ const LISTS = ['in', 'link', 'out', 'env', 'condor', 'checkpoint', 'after'] as c
 const VALUES = [
   'stdin',
   'tag',
+  'owner',
   'key',
   'client',
   'priority',

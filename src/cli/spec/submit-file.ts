@@ -7,7 +7,19 @@ import { flagOf, type SpecOptions, SWEEP_OPTIONS, UNIT_OPTIONS } from './options
 import { remoteRefusal } from './remote.js';
 import { Specs } from './spec-list.js';
 
-const OVERRIDES = ['tag', 'cpus', 'memory', 'disk', 'gpus', 'priority', 'retries', 'timeLimit', 'condor', 'after'];
+const OVERRIDES = [
+  'tag',
+  'owner',
+  'cpus',
+  'memory',
+  'disk',
+  'gpus',
+  'priority',
+  'retries',
+  'timeLimit',
+  'condor',
+  'after',
+];
 
 export async function submitFileSpecs(
   master: Master,
@@ -21,13 +33,16 @@ export async function submitFileSpecs(
   );
   if (other) badUsage(`--submit-file describes the jobs, and cannot go with ${flagOf(other)}.`);
   const variables = Object.fromEntries(words.map(assignment));
-  const { resources, condor, tag, priority, retries, timeLimit, after } = specBuilder([], options)((text) => text);
+  const { resources, condor, tag, owner, priority, retries, timeLimit, after } = specBuilder(
+    [],
+    options,
+  )((text) => text);
   const { specs, notes } = await master.readSubmitFile(file, { variables, signal });
   for (const note of notes) warn(note);
   const list = specs.map(
     (spec): Spec => ({
       ...spec,
-      ...given({ tag, priority, retries, timeLimit, after }),
+      ...given({ tag, owner, priority, retries, timeLimit, after }),
       resources: { ...spec.resources, ...given(resources ?? {}) },
       condor: { ...spec.condor, ...condor },
     }),

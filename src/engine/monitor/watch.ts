@@ -17,6 +17,7 @@ export interface WatchOptions extends Omit<Filter, 'limit' | 'cursor'> {
 
 // Past this, a slow reader's backlog is kept as ids, and read again when its turn comes.
 const SNAPSHOTS_KEPT = 1000;
+const TOLD_KEPT = 1000;
 
 export class Watcher {
   constructor(
@@ -92,6 +93,7 @@ export class Watcher {
       filter.key === undefined ? undefined : [idOfKey(this.catalog.instance.paths.instance, filter.key, filter.owner)];
     const ids = units?.map(({ id }) => id) ?? keyed;
     const told = new Map<string, Set<string>>();
+    let newlyTold = 0;
     const backlog = new Map<string, UnitSnapshot | undefined>();
     const bell = new Bell();
     let failure: unknown;
@@ -120,7 +122,13 @@ export class Watcher {
           const snapshot = kept ?? this.sync.load(this.catalog.find(id));
           if (!snapshot || !matches(filter, snapshot.status)) continue;
           const [before, items] = [told.get(id), itemsOf(snapshot)];
-          told.set(id, new Set(items.keys()));
+          if (items.size > 0) told.set(id, new Set(items.keys()));
+          else told.delete(id);
+          // An acknowledgement is no news to the monitor, so a long watch looks again now and then, to forget those units.
+          if (ofEvents && !before && ++newlyTold > Math.max(TOLD_KEPT, told.size / 2)) {
+            newlyTold = 0;
+            for (const each of told.keys()) backlog.set(each, undefined);
+          }
           for (const [key, item] of items) if (!before?.has(key)) yield item;
         }
         await bell.wait(60_000, signal);

@@ -63,7 +63,7 @@ export const actionRoutes: Route[] = [
   route({
     method: 'DELETE',
     path: '/v1/units/{name}',
-    summary: 'Remove a unit. One that is running, or has events that nobody has acknowledged, needs `force`.',
+    summary: 'Remove a unit. One that is running or suspended, or has pending events, needs `force`.',
     query: v.strictObject({ force: flag }),
     answers: { 200: v.object({ ...statusSchema.entries, removed: v.literal(true) }) },
     async handle(call) {
@@ -77,7 +77,7 @@ export const actionRoutes: Route[] = [
 ];
 
 async function checkRemovable(unit: WorkUnit, { state }: Status): Promise<void> {
-  if (state === 'running' || state === 'unknown')
+  if (state === 'running' || state === 'suspended' || state === 'unknown')
     throw new Refusal('WRONG_STATE', `The unit's state is ${state}. Add ?force=true to remove it all the same.`);
   if ((await unit.pending()).some(({ type }) => type !== 'aborted'))
     throw new Refusal('WRONG_STATE', 'The unit has events that nobody has acknowledged. Add ?force=true to remove it.');
