@@ -13,8 +13,11 @@ import type { BatchSummary, CountedGroup } from '../storage/summaries.js';
 import { Pace, paced } from '../support/time.js';
 import { type CachedUnit, makeStatusCache, readStatusCache, UNITS_WORTH_CACHING } from './status-cache.js';
 import type { StatusSync, UnitSnapshot } from './status-sync.js';
+import { StatusesByOwner } from './statuses-by-owner.js';
 
 export class Queries {
+  readonly #byOwner = new StatusesByOwner();
+
   constructor(
     private readonly catalog: Catalog,
     private readonly sync: StatusSync,
@@ -95,7 +98,8 @@ export class Queries {
     for (const { number, groups, summary } of this.catalog.batchesFor(filter, firstBatch)) {
       if (groups.length === 0) continue;
       let batch: Batch | undefined;
-      for (const [slot, packed] of this.#unitsOf(number, summary, Math.min(atRest(groups), filter.limit ?? Infinity))) {
+      const wanted = Math.min(atRest(groups), filter.limit ?? Infinity);
+      for (const [slot, packed] of this.#unitsOf(number, summary, wanted, filter.owner)) {
         if (!isAfterCursor(number, slot)) continue;
         if (packed && !matchesOwner(filter.owner, ownerOf(packed))) continue;
         const status = packed && unpack(packed, paths, `${number}:${slot}`);
@@ -113,8 +117,9 @@ export class Queries {
   }
 
   /** Making the cache parses every unit, so it is left to a query that wants most of them. */
-  #unitsOf(number: number, { position, groups }: BatchSummary, wanted: number): CachedUnit[] {
-    const cached = readStatusCache(this.catalog.instance.paths.batch(number), position);
+  #unitsOf(number: number, { position, groups }: BatchSummary, wanted: number, owner: Filter['owner']): CachedUnit[] {
+    const dir = this.catalog.instance.paths.batch(number);
+    const cached = owner ? this.#byOwner.read(dir, position, owner) : readStatusCache(dir, position);
     if (cached) return cached;
     const batch = this.catalog.batch(number);
     if (wanted >= Math.max(UNITS_WORTH_CACHING, atRest(groups) / 2)) return makeStatusCache(batch);

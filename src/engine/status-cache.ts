@@ -54,7 +54,7 @@ function fileOf(batchDir: string, { generation }: Position): string {
   return `${batchDir}/${generation}/statuses`;
 }
 
-function headOf(batchDir: string, position: Position): string {
+export function headOf(batchDir: string, position: Position): string {
   const batch = batchDir.slice(batchDir.lastIndexOf('/') + 1);
   return `${PACKING} ${batch} ${Journal.fingerprint(batchDir, position)}\n`;
 }
