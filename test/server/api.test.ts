@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
 import { describe, expect } from 'vitest';
 import { listClients, test } from '../support/api-server.ts';
-import { poll, read, sh } from '../support/workspace.ts';
+import { heard, poll, read, sh } from '../support/workspace.ts';
 
 const keysOf = (items) => items.map(({ key }) => key);
 
@@ -86,6 +87,21 @@ describe.concurrent('the HTTP API', () => {
     expect((await ann.post('/units/k/cancel')).json.state).toBe('aborted');
     expect((await ann.delete('/units/k')).json.removed).toBe(true);
     expect((await ann.get('/units/k')).outcome).toBe('404 NOT_FOUND');
+  });
+
+  test('a reader that stalls holds up no other, and gets every event when it reads on', async ({ ws, serve }) => {
+    const box = '_dcapi_client_messages';
+    listClients(ws, { job: `mkdir -p ${box}; for n in $(seq 500); do printf %16000s $n >${box}/message.$n; done` });
+    const server = await serve();
+    const ann = server.as('ann');
+    await ann.submit({ client: 'job', key: 'k' });
+    await poll(async () => (await ann.get('/units/k')).json.state).toBe('finished');
+    const [stalled] = await once(server.open('GET', '/v1/events', { owner: 'ann' }).end(), 'response');
+    const other = await ann.stream();
+    await poll(() => other.text().includes('"type":"result"')).toBe(true);
+    const text = heard(stalled.on('error', () => {}));
+    await poll(() => text().includes('"type":"result"')).toBe(true);
+    expect(text().match(/^id: /gm)).toHaveLength(501);
   });
 
   test('a server that nobody asks starts retries, and deletes old uploads', async ({ ws, serve }) => {
