@@ -94,6 +94,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     dc_stdin: options.stdin,
     dc_own_stdout: options.ownStdout && !sandbox,
     dc_user_log: options.userLog,
+    dc_confined: spec.outsideLinks === false,
     dc_resume: launch.resumes,
     dc_everything: spec.adopted !== undefined,
     dc_sandbox: sandbox !== undefined,

@@ -106,6 +106,7 @@ const placement = v.object({
 const spec = v.object({
   ...specEntries,
   owner: optionalText,
+  outsideLinks: v.optional(v.boolean()),
   steps,
   bundle,
   umask: number,

@@ -67,6 +67,8 @@ export interface Spec {
   /** A directory in which the job finds the outputs and stdout of those units, in a folder for each. */
   gather?: string;
   tag?: string;
+  /** With false, an output that is a link out of the job's directory fails the unit. Otherwise it gets that file's content. */
+  outsideLinks?: boolean;
   /** The portal's user whose unit it is. Each owner has keys and tags of their own. */
   owner?: string;
   /** The same key again gives the same unit. */

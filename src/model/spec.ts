@@ -114,6 +114,7 @@ const spec = v.strictObject({
   after: v.optional(v.union([v.string(), v.array(v.string())], 'Expected a tag, or a list of tags')),
   gather: v.optional(v.string()),
   tag: v.optional(v.string()),
+  outsideLinks: v.optional(v.boolean()),
   owner: v.optional(v.pipe(v.string(), v.nonEmpty('It must not be empty'))),
   key: v.optional(v.pipe(v.string(), v.nonEmpty('It must not be empty'))),
   meta: v.optional(v.unknown()),

@@ -25,6 +25,7 @@ const CHANGES = ['none', 'created', 'appended', 'rewritten'] as const;
 
 const UNUSABLE: Record<string, string> = {
   loop: 'links there form a loop, or cannot be followed',
+  outside: "a link there leads out of the job's directory",
   dangling: 'it is a link to nothing',
   special: 'it is a FIFO, a socket or a device',
   name: 'HTCondor refuses a name with ".." beside a backslash',

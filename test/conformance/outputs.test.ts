@@ -72,3 +72,17 @@ describe.concurrent('outputs', () => {
     );
   });
 });
+
+test('with outsideLinks false, only links within the job give their content', async ({ master }) => {
+  const scripts = {
+    'echo own >own; mkdir -p d; ln -s ../own d/out': 'own\n',
+    'mkdir -p d; ln -s /etc/passwd d/out': undefined,
+    'mkdir -p d/out e; ln -s /etc/passwd e/far; ln -s ../../e d/out/near': undefined,
+  };
+  const specs = Object.keys(scripts).map((script) => sh(script, { outputs: ['d/out'], outsideLinks: false }));
+  const statuses = await Promise.all((await master.submit(specs)).map((unit) => unit.wait()));
+  expect(statuses.map(({ result }) => (result.ok ? read(result.outputs['d/out']) : undefined))).toEqual(
+    Object.values(scripts),
+  );
+  expect(statuses[1].reason).toContain("leads out of the job's directory");
+});

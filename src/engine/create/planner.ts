@@ -92,6 +92,7 @@ export class Planner {
       createdAt: Date.now(),
       tag: given.tag || undefined,
       owner: given.owner,
+      outsideLinks: given.outsideLinks,
       key: given.key,
       meta: given.meta,
       client: given.client,

@@ -90,9 +90,20 @@ $(if [ -z "$3" ]; then echo .; else find "$3" -mindepth 1 -name '.*' -prune -o -
 END
 }
 
+dc_leads_outside() {
+  dc_inside=$(pwd -P) dc_entry=$(find -L "./$1" -exec readlink -f {} + 2>/dev/null)
+  while IFS= read -r dc_entry; do
+    case $dc_entry in '' | "$dc_inside"/*) ;; *) return 0 ;; esac
+  done <<END
+$dc_entry
+END
+  return 1
+}
+
 dc_take_output() {
   dc_is_unwritten "$1" && return
   case $1 in *"$dc_newline"*) dc_fail unusable newline "${1%%"$dc_newline"*}" && return ;; esac
+  if [ -n "$dc_confined" ] && dc_leads_outside "$1"; then dc_fail unusable outside "$1" && dc_matched=yes && return; fi
   dc_tidy_output "$1"
   dc_outputs=$dc_outputs$1$dc_newline dc_matched=yes
   dc_note output "$1"

@@ -68,6 +68,7 @@ function specOf(given: RequestSpec, { master, owner }: Call, uploads: Uploads): 
   const { inputs, stdin } = given;
   return {
     ...confined(given, owner),
+    outsideLinks: false,
     inputs: Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, inputOf(input)])),
     stdin: typeof stdin === 'object' ? inputOf(stdin) : stdin,
   };
