@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { commonReason } from '../../dist/cli/campaigns/causes.js';
+import { commonReason } from '../../dist/campaigns/causes.js';
 import { firstTime, runAll } from '../support/jobs.ts';
 import { lines, read, sh, test } from '../support/workspace.ts';
 

@@ -1,9 +1,9 @@
 // Prints each campaign, which is the current units of one tag, on a line or two.
-import { type Counts, countStatuses, type Filter, hasFailed, type Master, type Status } from '../../index.js';
-import { groupBy } from '../../support/collections.js';
+
+import { type Campaign, describeCampaign } from '../../campaigns/campaign.js';
+import { sampleFilter, sampleStatuses } from '../../campaigns/sample.js';
+import { memorySize } from '../../support/quantities.js';
 import { throwIfAborted } from '../../support/time.js';
-import { type Campaign, describeCampaign } from '../campaigns/campaign.js';
-import { sampleByTag } from '../campaigns/sample.js';
 import { describeSupervisor } from '../output/supervisor.js';
 import { duration, safeLine, sentence, summaryOf } from '../output/text.js';
 import { filterOf, namesUnits, type Selectors, select } from '../select.js';
@@ -12,14 +12,12 @@ import type { Session } from '../session.js';
 const CAUSES_LISTED = 3;
 const LONGEST_CAUSE = 100;
 
-type Sampled = [counts: Counts & { tag: string | null }, sample: Status[]];
-
 export async function status(session: Session, names: string[], options: Selectors): Promise<void> {
   const { out } = session;
   const master = await session.master();
   const tags = namesUnits(names, options)
-    ? ofStatuses((await select(session, names, options)).map(({ status }) => status))
-    : await ofFilter(master, filterOf({ ...options, currentOnly: true }));
+    ? sampleStatuses((await select(session, names, options)).map(({ status }) => status))
+    : await sampleFilter(master, filterOf({ ...options, currentOnly: true }));
   if (tags.length === 0) return out.say(`No units to show in ${master.dir}.`);
   const supervisor = await master.supervisor({ signal: session.signal });
   for (const [counts, sample] of tags) {
@@ -37,32 +35,14 @@ export async function status(session: Session, names: string[], options: Selecto
   if (!out.json && supervisor.state !== 'unneeded') out.tell(describeSupervisor(supervisor));
 }
 
-function ofStatuses(statuses: Status[]): Sampled[] {
-  return [...groupBy(statuses, ({ tag }) => tag)].map(([tag, all]) => [
-    { tag, ...countStatuses(all) },
-    all.filter((each) => each.result || each.hold || hasFailed(each)),
-  ]);
-}
-
-async function ofFilter(master: Master, filter: Filter): Promise<Sampled[]> {
-  const { tags } = await master.summary(filter);
-  const totals = (count: keyof Counts): [string | null, number][] => tags.map((each) => [each.tag, each[count]]);
-  const samples = [
-    await sampleByTag(master, { ...filter, state: 'finished', failed: false }, totals('ok')),
-    await sampleByTag(master, { ...filter, failed: true }, totals('failed')),
-    await sampleByTag(master, { ...filter, state: 'held' }, totals('held')),
-  ];
-  return tags.map((counts) => [counts, samples.flatMap((sample) => sample.get(counts.tag) ?? [])]);
-}
-
 function headline(campaign: Campaign): string {
   const { tag, counts, typicalSeconds, timeLimit, peakMemoryMb, requestedMemoryMb, secondsLeft } = campaign;
   const typical = typicalSeconds !== null && (typicalSeconds < 1 ? 'under 1 s' : duration(typicalSeconds));
-  const requested = requestedMemoryMb ? ` of ${size(requestedMemoryMb)} requested` : '';
+  const requested = requestedMemoryMb ? ` of ${memorySize(requestedMemoryMb)} requested` : '';
   const parts = [
     `${tag === null ? '(no tag)' : safeLine(tag)}: ${summaryOf(counts)}`,
     typical && `Typical time ${typical}${timeLimit ? ` of ${duration(timeLimit)} allowed` : ''}`,
-    peakMemoryMb !== null && `Peak memory ${size(peakMemoryMb)}${requested}`,
+    peakMemoryMb !== null && `Peak memory ${memorySize(peakMemoryMb)}${requested}`,
     secondsLeft !== null && `About ${duration(secondsLeft)} left`,
   ];
   return `${parts.filter(Boolean).join('. ')}.`;
@@ -84,8 +64,4 @@ function versionsLine({ olderVersions }: Campaign): string[] {
   if (olderVersions === 0) return [];
   const older = `${olderVersions} ${olderVersions === 1 ? 'has' : 'have'} an older one`;
   return [`  Its units come from more than one version of the project or program: ${older}.`];
-}
-
-function size(megabytes: number): string {
-  return megabytes < 1024 ? `${Math.round(megabytes)} MB` : `${Number((megabytes / 1024).toFixed(1))} GB`;
 }

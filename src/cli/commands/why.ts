@@ -1,7 +1,8 @@
 // Explains units that are not moving, or did not succeed, and says what to do.
+
+import { commonReason, withoutNumbers } from '../../campaigns/causes.js';
 import { hasFailed, type Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
-import { commonReason, withoutNumbers } from '../campaigns/causes.js';
 import { askScheduler, diagnose, type Explanation, explain } from '../explanation.js';
 import { labelOf, lastStderrLine, plural, safeLine, shellWord, shortId } from '../output/text.js';
 import { namesUnits, type Selected, type Selectors, select } from '../select.js';

@@ -1,6 +1,11 @@
 // Formats text for people. Anything that comes from a job or a tag must pass through `safe`.
 import path from 'node:path';
-import { type Counts, hasFailed, type Status } from '../../index.js';
+import { chosenKey, commandOf, rowOf, shellWord } from '../../campaigns/unit-text.js';
+import type { Counts, Status } from '../../index.js';
+import { duration } from '../../support/quantities.js';
+
+export * from '../../campaigns/unit-text.js';
+export { duration };
 
 /** Control characters, and those that reorder text, become visible escapes. Line feeds and tabs stay. */
 export function safe(text: string): string {
@@ -24,55 +29,10 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** As a shell would need it, for a command that people may copy. */
-export function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-export function commandOf({ command }: Status): string {
-  return command
-    .map((word, index) => shellWord(index === 0 && path.isAbsolute(word) ? path.basename(word) : word))
-    .join(' ');
-}
-
-/** The values that a sweep's row gave the unit. */
-export function rowOf({ meta }: { meta: unknown }): [string, string][] {
-  const row = (meta as { sweepRow?: unknown } | null)?.sweepRow;
-  return row && typeof row === 'object' ? Object.entries(row).map(([column, value]) => [column, String(value)]) : [];
-}
-
-/** The key, unless a sweep generated it. */
-export function chosenKey({ key }: Status): string | undefined {
-  return key === null || /^[0-9a-f]{32}-\d+$/.test(key) ? undefined : key;
-}
-
 /** A short description: the key, the row's values or the command. */
 export function labelOf(status: Status): string {
   const row = rowOf(status).map(([column, value]) => `${column}=${shellWord(value)}`);
   return chosenKey(status) ?? (row.join(' ') || commandOf(status));
-}
-
-export function stateWord(status: Status): string {
-  if (status.state !== 'finished') return status.phase ?? status.state;
-  return hasFailed(status) ? 'failed' : 'ok';
-}
-
-/** A few words on where the unit stands, beyond its state. */
-export function noteOf({ result, reason, progress, state, superseded }: Status): string {
-  if (superseded) return 'superseded';
-  if (result?.signal) return `signal ${result.signal}`;
-  if (result?.exitCode) return `exit ${result.exitCode}`;
-  if (result?.missingOutputs.length) return `no ${result.missingOutputs.join(', ')}`;
-  return reason ?? (progress !== null && state !== 'finished' ? `${Math.floor(progress * 100)}%` : '');
-}
-
-/** The line that most likely names a failed job's error. */
-export function lastStderrLine({ result }: Status): string {
-  const lines = result?.stderrTail?.split(/[\r\n]/).filter((line) => line.trim()) ?? [];
-  // Node and R end every crash with the same line.
-  const isNodeOrR = /^(Node\.js v\d|Execution halted)/.test(lines.at(-1) ?? '');
-  const error = isNodeOrR ? lines.findLast((line) => /^\w*Error\b/.test(line)) : undefined;
-  return (error ?? lines.at(-1) ?? '').trim().slice(0, 200);
 }
 
 export function summaryOf(counts: Counts): string {
@@ -93,12 +53,6 @@ export function summaryOf(counts: Counts): string {
   ] as const;
   const some = order.filter((word) => parts[word] > 0).map((word) => `${parts[word]} ${word}`);
   return `${plural(counts.total, 'unit')}${some.length > 0 ? `: ${some.join(', ')}` : ''}`;
-}
-
-export function duration(seconds: number): string {
-  if (seconds < 90) return `${Math.round(seconds)} s`;
-  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172_800 ? `${(seconds / 3600).toFixed(1)} h` : `${Math.round(seconds / 86_400)} d`;
 }
 
 /** As `duration`, with two digits for short times. */

@@ -1,10 +1,11 @@
 // A table of results for a terminal.
+
+import { Numeral, textOf } from '../../campaigns/value.js';
 import type { Output } from '../output/output.js';
 import { fit, widthOf } from '../output/table.js';
 import { safeLine } from '../output/text.js';
 import type { Column } from './columns.js';
 import type { Row } from './rows.js';
-import { Numeral, textOf } from './value.js';
 
 const WIDEST_TEXT = 40;
 

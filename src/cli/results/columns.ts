@@ -1,6 +1,7 @@
 // Chooses a table's columns, and names them so that no value hides another.
+
+import { type Fields, freeName, isSameValue, type Value } from '../../campaigns/value.js';
 import type { Own, Row } from './rows.js';
-import { type Fields, freeName, isSameValue, type Value } from './value.js';
 
 export interface Column {
   name: string;

@@ -1,8 +1,8 @@
 // A table of results as CSV and as JSON Lines.
 import { stringify } from 'csv-stringify/sync';
+import { Numeral, textOf, type Value } from '../../campaigns/value.js';
 import type { Column } from './columns.js';
 import type { Row } from './rows.js';
-import { Numeral, textOf, type Value } from './value.js';
 
 const FORMULA = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
 // In many countries a spreadsheet splits at semicolons, and would find a formula after one.

@@ -1,5 +1,6 @@
 // Finds the file that a `--read` name stands for in each unit.
 import fs from 'node:fs';
+import { type Fields, textOf } from '../../campaigns/value.js';
 import type { Master, Result, Status } from '../../index.js';
 import { isGlob } from '../../model/paths.js';
 import { groupBy } from '../../support/collections.js';
@@ -7,7 +8,6 @@ import { didYouMean } from '../../support/near-miss.js';
 import { badUsage } from '../exit.js';
 import { globPattern } from './glob.js';
 import { placeholdersOf } from './parameters.js';
-import { type Fields, textOf } from './value.js';
 
 const PLACEHOLDER = /\{\{([^{}]+)\}\}|\{([^{}]+)\}/g;
 const NAMES_LISTED = 12;

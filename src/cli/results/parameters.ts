@@ -1,19 +1,10 @@
 // What tells one unit from the others in a table.
-import type { Status } from '../../index.js';
-import { chosenKey, labelOf, rowOf } from '../output/text.js';
-import { FILE_COLUMNS, fileCells } from '../sweep/file-columns.js';
-import { jsonRecords } from './json-records.js';
-import { type Fields, textOf, typed } from './value.js';
 
-/** The values of a sweep's row, or else the fields of a `meta` object. */
-export function parametersOf(status: Status): Fields {
-  const { meta } = status;
-  if (typeof meta !== 'object' || meta === null || Array.isArray(meta)) return new Map();
-  if (!('sweepRow' in meta)) return jsonRecords(JSON.stringify(meta), 'meta')?.[0] ?? new Map();
-  const parameters: Fields = new Map();
-  for (const [column, value] of rowOf(status)) parameters.set(column, typed(value));
-  return parameters;
-}
+import { parametersOf } from '../../campaigns/parameters.js';
+import { type Fields, textOf } from '../../campaigns/value.js';
+import type { Status } from '../../index.js';
+import { chosenKey, labelOf } from '../output/text.js';
+import { FILE_COLUMNS, fileCells } from '../sweep/file-columns.js';
 
 /** What a `--read` name may hold: the parameters, and the parts of an `--each-file` path as the job saw it. */
 export function placeholdersOf(status: Status, parameters: Fields = parametersOf(status)): Fields {

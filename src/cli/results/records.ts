@@ -1,9 +1,9 @@
 // Reads the records of one output file, whichever format it has.
 import fs from 'node:fs';
+import { jsonRecords } from '../../campaigns/json-records.js';
+import { type Fields, typed } from '../../campaigns/value.js';
 import { csvRecords, separatorOf } from './csv-records.js';
-import { jsonRecords } from './json-records.js';
 import { type Shape, shapeOf } from './json-shape.js';
-import { type Fields, typed } from './value.js';
 
 const TABLE_NAME = /\.[ct]sv$/i;
 // Given a plain 'utf8', Node builds such an object for every file.

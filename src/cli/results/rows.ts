@@ -1,12 +1,13 @@
 // Turns a unit into the rows of a table.
 import path from 'node:path';
+import { parametersOf } from '../../campaigns/parameters.js';
+import { type Fields, Numeral, type Value } from '../../campaigns/value.js';
 import { hasErrno, messageOf } from '../../errors.js';
 import type { Result, Status } from '../../index.js';
 import { lastStderrLine, stateWord } from '../output/text.js';
 import { fillName, namesMatching, pathOf } from './output-names.js';
-import { descriptionOf, parametersOf, placeholdersOf } from './parameters.js';
+import { descriptionOf, placeholdersOf } from './parameters.js';
 import { recordReader } from './records.js';
-import { type Fields, Numeral, type Value } from './value.js';
 
 /** The columns that dcapi adds. */
 export interface Own {

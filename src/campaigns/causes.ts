@@ -1,7 +1,7 @@
 // Groups failed and held units by cause.
-import type { Status } from '../../index.js';
-import { groupBy } from '../../support/collections.js';
-import { lastStderrLine } from '../output/text.js';
+import type { Status } from '../index.js';
+import { groupBy } from '../support/collections.js';
+import { lastStderrLine } from './unit-text.js';
 
 export interface Cause {
   cause: string;
@@ -12,14 +12,23 @@ export interface Cause {
 
 /** The most frequent cause comes first, in the words of its first unit. */
 export function causesOf(statuses: Status[]): Cause[] {
-  const groups = groupBy(statuses, (status) => `${howItEnded(status)} ${withoutNumbers(detailOf(status))}`);
+  const groups = groupBy(statuses, (status) => groupOfCause(causeOf(status)));
   return [...groups.values()]
     .map(([first, ...others]) => ({
-      cause: [howItEnded(first), detailOf(first)].filter(Boolean).join(': '),
+      cause: causeOf(first),
       units: others.length + 1,
       example: first.id,
     }))
     .sort((a, b) => b.units - a.units);
+}
+
+export function causeOf(status: Status): string {
+  return [howItEnded(status), detailOf(status)].filter(Boolean).join(': ');
+}
+
+/** The same text for all causes that count as one. The exit code or signal before the colon keeps its number. */
+export function groupOfCause(cause: string): string {
+  return cause.replace(/: .*/s, withoutNumbers);
 }
 
 /** Numbers in a message, such as a seed, differ between units with the same fault. */

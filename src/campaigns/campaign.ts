@@ -1,6 +1,6 @@
 // What `dcapi status` knows about the units of one tag.
-import { hasCode } from '../../errors.js';
-import type { Counts, Details, Master, Status } from '../../index.js';
+import { hasCode } from '../errors.js';
+import type { Counts, Details, Master, Status } from '../index.js';
 import { type Cause, causesOf } from './causes.js';
 
 export interface Campaign {
@@ -20,17 +20,19 @@ export interface Campaign {
 
 const VERSIONS_COMPARED = 2000;
 
-/** `sample` has units that have ended or are held. */
+/** `sample` has units that have ended or are held. An owner gets no time left, since a forecast covers all owners. */
 export async function describeCampaign(
   master: Master,
   { tag, ...counts }: Counts & { tag: string | null },
   sample: Status[],
+  owner?: string,
 ): Promise<Campaign> {
   const succeeded = sample.filter(({ result }) => result?.ok);
   const durations: number[] = [];
   for (const status of succeeded) durations.push(await lastAttemptSeconds(master, status));
   durations.sort((a, b) => a - b);
-  const older = counts.total > 1 ? await master.olderVersions({ tag: tag ?? undefined, limit: VERSIONS_COMPARED }) : [];
+  const older =
+    counts.total > 1 ? await master.olderVersions({ tag: tag ?? undefined, owner, limit: VERSIONS_COMPARED }) : [];
   // Requests may differ between units, so the peak is compared with the request of its own unit.
   const [largest] = sample.toSorted((a, b) => memoryOf(b) - memoryOf(a));
   const details = largest && (await detailsOf(master, largest));
@@ -43,7 +45,7 @@ export async function describeCampaign(
     timeLimit: details?.timeLimit ?? null,
     peakMemoryMb: (largest && memoryOf(largest)) || null,
     requestedMemoryMb: details?.resources.memoryMb ?? null,
-    secondsLeft: isMoving ? await master.secondsLeft(tag) : null,
+    secondsLeft: isMoving && owner === undefined ? await master.secondsLeft(tag) : null,
     olderVersions: older.filter((status) => status.tag === tag).length,
     sampled: sample.length < counts.ok + counts.failed + counts.held,
   };
