@@ -1,8 +1,13 @@
 import type { FastifyInstance } from 'fastify';
 import type { Master } from '../../index.js';
+import { registerRoute } from '../route.js';
+import { registerAssets } from './assets.js';
+import { pageRoutes } from './routes.js';
+import { UnitIndex } from './unit-index.js';
 
-/**
- * Routes outside /v1 need no token. Those under /v1 need it, and are the operator's alone unless they set
- * `config: { servesOwners: true }` and keep to `ownerOf(request)`.
- */
-export function registerPage(_app: FastifyInstance, _master: Master): void {}
+export function registerPage(app: FastifyInstance, master: Master): void {
+  const index = new UnitIndex(master);
+  app.addHook('onClose', async () => index.close());
+  registerAssets(app);
+  for (const route of pageRoutes(index)) registerRoute(app, master, route);
+}
