@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { execa } from 'execa';
 import { expect } from 'vitest';
 import { blocksOf } from '../support/docs.ts';
-import { lines, read, root, test } from '../support/workspace.ts';
+import { lines, read, root } from '../support/workspace.ts';
+import { open, serve, test } from '../web/browser.ts';
 
 /** A copy of the sources, since packing builds, and the other tests are using this build. */
 async function checkOut(dir) {
@@ -28,9 +29,9 @@ const sources = {
 };
 
 test.for(['tarball', 'git'])(
-  'the package installs from a %s, and runs a unit from the library and the CLI',
+  'the package installs from a %s, runs a unit from the library and the CLI, and shows the page',
   { timeout: 400_000 },
-  async (kind, { ws }) => {
+  async (kind, { ws, browser, onTestFinished }) => {
     ws.write('package.json', '{ "type": "module" }');
     const run = execa({ cwd: ws.dir });
     await run`npm install --prefer-offline --no-audit --no-fund ${await sources[kind](`${ws.outside}/source`)}`;
@@ -39,6 +40,16 @@ test.for(['tarball', 'git'])(
       '1001: 7 11 13',
     );
     expect(read(`${ws.dir}/node_modules/dcapi/dist/launcher/relay.sh`)).toContain('chirp');
+
+    const server = await serve(ws, { file: `${ws.dir}/node_modules/.bin/dcapi` });
+    onTestFinished(server.kill);
+    for (const asset of ['', 'page.js', 'page.css', 'icon.svg'])
+      expect((await fetch(`${server.url}/${asset}`)).status).toBe(200);
+    if (browser) {
+      const page = await browser.newPage();
+      await open(page, server);
+      expect(await page.getByRole('region', { name: '(no tag)' }).textContent()).toContain('units ended');
+    }
 
     const typed = `import { Master } from 'dcapi'; import { Client } from 'dcapi/client'; import { parseUserLog } from 'dcapi/userlog';
     export const all: [number, string, number] = [(await (await Master.open()).counts()).ok, Client.name, parseUserLog('').length];`;
