@@ -74,9 +74,9 @@ export async function startServer(master: Master, options: ServerOptions): Promi
     fileRoute,
     ...actionRoutes,
     ...eventRoutes(new EventStreams(warn)),
+    ...registerPage(app, master),
   ];
   for (const route of [...routes, openApiRoute(routes)]) registerRoute(app, master, route);
-  registerPage(app, master);
 
   await app.ready();
   try {

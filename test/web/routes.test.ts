@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { expect } from 'vitest';
 import { poll, sh } from '../support/workspace.ts';
 import { finish, row, test } from './browser.ts';
@@ -9,13 +10,15 @@ async function get({ url, token }, path: string, headers = {}) {
 
 test("the page's routes need the token, and show an owner nothing of another's", async ({ ws, master, server }) => {
   const [own, other] = await finish(master, [
-    row(1, `mkdir -p out; echo a >out/a; ln -s ${ws.dir} out/link; ln -s ${ws.config} out/conf`, {
+    row(1, 'mkdir -p out; echo a >out/a', {
       owner: 'ann',
       outputs: ['out'],
     }),
     row(2, 'echo secret >&2; exit 1', { owner: 'bob' }),
     sh('true', { owner: 'bob', tag: 'secret' }),
   ]);
+  fs.symlinkSync(ws.dir, `${own.dir}/out/folder`);
+  fs.symlinkSync(ws.config, `${own.dir}/out/config`);
   const ann = { 'Dcapi-Owner': 'ann' };
   for (const path of ['campaigns', 'table', `units/${own.name}/contents`]) {
     expect(await get({ ...server, token: 'wrong' }, path)).toMatchObject({ status: 401 });

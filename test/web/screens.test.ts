@@ -55,9 +55,10 @@ test('the list is filtered, sorted and paged by keyboard, and the URL keeps the 
   await poll(() => column(page, 'Key or command')).toEqual(['alone']);
   await page.keyboard.press('/');
   await page.keyboard.press('Tab');
-  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('ArrowUp');
   await poll(() => column(page, 'seed')).toHaveLength(50);
   await button(page, 'seed').press('Enter');
+  await poll(() => page.locator('[aria-sort=ascending]').allTextContents()).toEqual(['seed']);
   await page.keyboard.press('Enter');
   await button(page, 'Next').press('Enter');
   const lastPage = ['10', '9', '8', '7', '6', '5', '4', '3', '2', '1'];

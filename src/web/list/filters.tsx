@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { tagName } from '../format.js';
 import { STATE_WORDS } from '../parts/state.js';
 import { changeView, type Params, tagParams } from '../view.js';
@@ -12,7 +12,7 @@ export function Filters({ params, tags }: { params: Params; tags: (string | null
   const chosen = params.untagged ? null : params.tag;
   const offered = [...new Set(chosen === undefined ? tags : [...tags, chosen])];
   const search = useRef<HTMLInputElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const focusSearch = (event: KeyboardEvent): void => {
       if (event.key !== '/' || event.target === search.current || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
