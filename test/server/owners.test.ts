@@ -35,9 +35,18 @@ test("no route shows or changes another owner's units, uploads or events", async
       .filter((path) => !path.includes('{name}'))
       .sort(),
   ).toEqual(
-    ['events', 'events/ack', 'events/pending', 'openapi.json', 'summary', 'units', 'uploads', 'uploads/{upload}'].map(
-      (path) => `/v1/${path}`,
-    ),
+    [
+      'campaigns',
+      'events',
+      'events/ack',
+      'events/pending',
+      'openapi.json',
+      'summary',
+      'table',
+      'units',
+      'uploads',
+      'uploads/{upload}',
+    ].map((path) => `/v1/${path}`),
   );
   for (const query of ['', '?tag=t', '?key=k', '?cursor=0:0', '?failed=true'])
     expect((await bob.get(`/units${query}`)).json.units, query).toEqual([]);

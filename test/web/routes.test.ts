@@ -54,3 +54,9 @@ test('the table follows what other processes create, change and destroy, and ref
   for (const query of ['sort=owner', 'limit=0', 'limit=5001', 'state=nice'])
     expect(await get(server, `table?${query}`)).toMatchObject({ status: 400, error: { code: 'BAD_ARGUMENT' } });
 });
+
+test("the table finishes loading although a unit's directory was deleted by hand", async ({ master, server }) => {
+  const [deleted, kept] = await finish(master, [row(1, 'true'), row(2, 'true')]);
+  fs.rmSync(deleted.dir, { recursive: true });
+  await poll(() => get(server, 'table')).toMatchObject({ loading: false, rows: [{ id: kept.id }] });
+});

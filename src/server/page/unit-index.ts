@@ -10,6 +10,8 @@ const KEPT_UNUSED_MS = 120_000;
 /** A small instance is read in this time, so that its first answer is complete. */
 const FIRST_WAIT_MS = 700;
 const COUNT_EVERY_MS = 3000;
+/** A unit whose directory was deleted by hand is counted but never comes, so the count may not be reached. */
+const LONGEST_GAP_MS = 5000;
 
 export class UnitIndex {
   #reading: Reading | undefined;
@@ -45,6 +47,7 @@ export class Reading {
   readonly #id = randomUUID();
   #changes = 0;
   #loading = true;
+  #lastAddedAt = Date.now();
   #total: number | undefined;
 
   constructor(private readonly master: Master) {
@@ -75,13 +78,15 @@ export class Reading {
   };
 
   isLoading(): boolean {
-    this.#loading &&= this.#total === undefined || this.#byId.size < this.#total;
+    this.#loading &&=
+      this.#total === undefined || (this.#byId.size < this.#total && Date.now() < this.#lastAddedAt + LONGEST_GAP_MS);
     return this.#loading;
   }
 
   async #follow(): Promise<void> {
     const pace = new Pace();
     for await (const status of this.master.watch({ signal: this.#stop.signal })) {
+      if (!this.#byId.has(status.id)) this.#lastAddedAt = Date.now();
       this.#byId.set(status.id, indexedRowOf(status));
       this.#changes += 1;
       if (pace.due) await pace.turn();
@@ -90,7 +95,7 @@ export class Reading {
 
   /** A watch says nothing of a destroyed unit, so the count has to give it away. */
   async #compareCount(): Promise<void> {
-    const known = this.#byId.size;
+    const known = Math.max(this.#byId.size, this.#total ?? 0);
     this.#total = (await this.master.counts()).total;
     if (known <= this.#total) return;
     const gone = new Map(this.#byId);
