@@ -61,7 +61,14 @@ test("the README's shell commands run", async ({ ws }) => {
 });
 
 test('every link in the docs leads to a file', () => {
-  const pages = ['README.md', 'CHANGELOG.md', ...fs.readdirSync(`${root}/docs`).map((name) => `docs/${name}`)];
+  const pages = [
+    'README.md',
+    'CHANGELOG.md',
+    ...fs
+      .readdirSync(`${root}/docs`)
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => `docs/${name}`),
+  ];
   const targets = pages.flatMap((page) =>
     [...read(`${root}/${page}`).matchAll(/\]\(([^)#]+)/g)].map(([, link]) => path.join(root, page, '..', link)),
   );
