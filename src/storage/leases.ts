@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { linkExclusive, lstat, readText, unlink } from '../support/files.js';
+import { endMoment } from '../support/moment.js';
 import type { Owners } from './owners.js';
 
 export interface Lease {
@@ -11,6 +12,8 @@ export interface Lease {
  * could both do that and both go on to take it. The next number is taken instead.
  */
 export function takeLease(owners: Owners, stem: string): Lease | undefined {
+  // What the last holder wrote must be read anew.
+  endMoment();
   const self = owners.self;
   for (let number = 1; ; ) {
     const file = `${stem}.${number}`;

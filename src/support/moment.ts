@@ -1,5 +1,5 @@
-// Nothing that another process does can be known here before the event loop has turned, or a blocking call has
-// returned. So what was read from the disk a moment ago, with neither in between, need not be read again.
+// Another process can tell us of its writes only by an event, a blocking call or a lease. So what was read from the disk
+// a moment ago, with none of those in between, need not be read again.
 import { now } from './time.js';
 
 // Any blocking call that lets another process write takes longer than this.
@@ -8,7 +8,7 @@ const LONGEST_MS = 2;
 let current = 0;
 let isEnding = false;
 
-/** For a write of this process, which its other readers must see at once. */
+/** For a lease, and for a write of this process, which its other readers must see at once. */
 export function endMoment(): void {
   current += 1;
 }

@@ -10,8 +10,8 @@ async function specs(ws: Workspace, command: string, options: SpecOptions = {}):
   const before = process.cwd();
   process.chdir(ws.dir);
   try {
-    return (await readSpecs(command ? command.split(' ') : [], options, { warn: (text) => ws.warnings.push(text) }))
-      .list;
+    const words = command ? command.split(' ') : [];
+    return (await readSpecs(await ws.open(), words, options, { warn: (text) => ws.warnings.push(text) })).list;
   } finally {
     process.chdir(before);
   }

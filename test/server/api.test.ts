@@ -142,3 +142,26 @@ describe.concurrent('the HTTP API', () => {
     expect(paths['/v1/units'].get.parameters.map(({ name }) => name)).toContain('cursor');
   });
 });
+
+test('a request can be sent again without its upload, and an unknown event keeps no other pending', async ({
+  ws,
+  serve,
+}) => {
+  listClients(ws, { copy: 'cat in' });
+  const ann = (await serve()).as('ann');
+  const { upload } = (await ann.upload('data')).json;
+  const specs = ['a', 'b'].map((key) => ({ client: 'copy', key, inputs: { in: { upload } } }));
+  const names = (units) => units.map(({ name }) => name);
+  const first = await ann.submit(specs[1]);
+  await ann.delete(`/uploads/${upload}`);
+  expect((await ann.post('/units', specs)).outcome).toBe('404 NOT_FOUND');
+  expect(names(await ann.submit({ client: 'copy', key: 'c' }, specs[1])).slice(1)).toEqual(names(first));
+
+  const pending = async () => (await ann.get('/events/pending')).json.events.map(({ eventId }) => eventId);
+  await poll(async () => (await pending()).length).toBe(2);
+  expect((await ann.post('/events/ack', { eventIds: ['gone.1.end.1', ...(await pending())] })).outcome).toBe(
+    '404 NOT_FOUND',
+  );
+  expect(await pending()).toEqual([]);
+  expect((await ws.dcapi(['ls'])).stdout).toMatch(/OWNER.*\n.* ann /);
+});

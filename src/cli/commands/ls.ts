@@ -30,18 +30,23 @@ export async function ls(session: Session, names: string[], options: ListOptions
   }
   if (statuses.length === 0) return out.say(`No units to show in ${master.dir}.`);
   const length = idLength(statuses);
+  const hasOwners = statuses.some(({ owner }) => owner !== null);
   const rows = statuses.map((status) =>
     [
       status.id.slice(0, length),
       stateWord(status),
       status.updatedAt ? since(status.updatedAt) : '',
+      ...(hasOwners ? [status.owner ?? ''] : []),
       status.tag ?? '',
       labelOf(status),
       noteOf(status),
     ].map(safeLine),
   );
   const columns = process.stdout.isTTY ? process.stdout.columns || 80 : Number.POSITIVE_INFINITY;
-  const lines = layOut([['ID', 'STATE', 'SINCE', 'TAG', 'WHAT', 'NOTE'], ...rows], columns);
+  const lines = layOut(
+    [['ID', 'STATE', 'SINCE', ...(hasOwners ? ['OWNER'] : []), 'TAG', 'WHAT', 'NOTE'], ...rows],
+    columns,
+  );
   out.line(
     lines
       .map(([id, state = '', ...rest]) => [id, out.colour(state.trim(), state), ...rest].join('  ').trimEnd())

@@ -22,14 +22,18 @@ export interface IndexedRow extends Row {
 
 export function indexedRowOf(status: Status): IndexedRow {
   const { id, name, tag, owner, superseded, createdAt, result } = status;
-  const parameters = [...parametersOf(status)].slice(0, MOST_PARAMETERS);
+  // As a parameter, the owner has a column, and can be searched for and sorted by.
+  const parameters = [...(owner === null ? [] : [['owner', owner] as const]), ...parametersOf(status)].slice(
+    0,
+    MOST_PARAMETERS,
+  );
   const [batch = 0, slot = 0] = status.cursor.split(':').map(Number);
   return {
     id,
     name,
     tag,
     state: stateWord(status) as StateWord,
-    label: cut(chosenKey(status) ?? (parameters.length > 0 ? '' : commandOf(status))),
+    label: cut(chosenKey(status) ?? (parameters.length > Number(owner !== null) ? '' : commandOf(status))),
     parameters: parameters.map(([column, value]) => [cut(column), cut(textOf(value))]),
     wallSeconds: result?.usage.wallSeconds ?? null,
     peakMemoryMb: result?.usage.peakMemoryMb || null,

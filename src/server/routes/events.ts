@@ -36,8 +36,17 @@ export function eventRoutes(streams: EventStreams): Route[] {
       answers: { 200: v.object({ acknowledged: v.number() }) },
       async handle(call) {
         const { eventIds } = call.body;
-        for (const eventId of eventIds) await checkOwned(call, eventId);
-        for (const eventId of eventIds) await call.master.ack(eventId);
+        let refusal: unknown;
+        // The id of a unit that has been removed must not keep the others pending.
+        for (const eventId of eventIds) {
+          try {
+            await checkOwned(call, eventId);
+            await call.master.ack(eventId);
+          } catch (error) {
+            refusal ??= error;
+          }
+        }
+        if (refusal) throw refusal;
         return { acknowledged: eventIds.length };
       },
     }),

@@ -1,7 +1,8 @@
 // Uploading inputs, and creating units.
 import * as v from 'valibot';
 import { statusSchema } from '../../api/schemas.js';
-import type { Input, Spec } from '../../index.js';
+import { hasCode } from '../../errors.js';
+import { DcapiError, type Input, type Spec, type WorkUnit } from '../../index.js';
 import { Refusal } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import { confined } from '../query.js';
@@ -22,16 +23,30 @@ export function submitRoutes(uploads: Uploads): Route[] {
       ),
       answers: { 200: v.object({ units: v.array(statusSchema) }) },
       async handle(call) {
-        const specs = call.body.map((given, index) => {
+        const specs: Spec[] = [];
+        const found = new Map<number, WorkUnit>();
+        for (const [index, given] of call.body.entries()) {
           try {
             checkNothingDropped(given, (call.request.body as Partial<RequestSpec>[])[index]);
-            return specOf(given, call, uploads);
+            specs.push(specOf(given, call, uploads));
           } catch (error) {
-            throw error instanceof Refusal ? new Refusal(error.code, error.message, index) : error;
+            if (!(error instanceof Refusal)) throw error;
+            const unit = error.code === 'NOT_FOUND' && (await madeEarlier(given, call));
+            if (!unit) throw new Refusal(error.code, error.message, index);
+            found.set(index, unit);
           }
+        }
+        const places = [...call.body.keys()].filter((index) => !found.has(index));
+        const units = await call.master.submit(specs).catch((error: unknown) => {
+          if (!hasCode(error, 'BAD_SPEC', 'KEY_CONFLICT')) throw error;
+          // A request cannot ask for a rerun.
+          const message = error.message
+            .replace(/^Spec \d+: /, '')
+            .replace(', destroy that unit, or ask for a rerun', ', or remove that unit');
+          throw new DcapiError(error.code, message, { unit: error.unit, index: places[error.index ?? 0] });
         });
-        const units = await call.master.submit(specs);
-        return { units: await Promise.all(units.map((unit) => unit.status())) };
+        for (const [n, unit] of units.entries()) found.set(places[n] ?? n, unit);
+        return { units: await Promise.all([...found].sort(([a], [b]) => a - b).map(([, unit]) => unit.status())) };
       },
     }),
     route({
@@ -41,6 +56,11 @@ export function submitRoutes(uploads: Uploads): Route[] {
       body: 'bytes',
       answers: { 201: v.object({ upload: v.string(), bytes: v.number(), expiresAt: v.string() }) },
       async handle({ owner, request, reply }) {
+        if (/^multipart\//i.test(request.headers['content-type'] ?? ''))
+          throw new Refusal(
+            'BAD_ARGUMENT',
+            "Send the file's bytes as the body, as curl --data-binary does, and not as a form.",
+          );
         // The connection must outlive a refusal, to carry it.
         const body = request.raw.iterator({ destroyOnReturn: false });
         const upload = await uploads.add(owner, Number(request.headers['content-length'] ?? 0), body);
@@ -59,6 +79,19 @@ export function submitRoutes(uploads: Uploads): Route[] {
       },
     }),
   ];
+}
+
+/** The upload of a request that is sent again may have expired, while its unit has a copy. */
+async function madeEarlier(given: RequestSpec, { master, owner }: Call): Promise<WorkUnit | undefined> {
+  if (given.key === undefined) return undefined;
+  const [unit] = await master.list({ key: given.key, owner: confined(given, owner).owner ?? null });
+  const inputs = [...Object.values(given.inputs), given.stdin].flatMap((input) =>
+    typeof input === 'object' && 'upload' in input ? input.upload : [],
+  );
+  const details = await unit?.details();
+  const hasThem = inputs.every((upload) => details?.inputs.some(({ source }) => source?.endsWith(`/${upload}`)));
+  const isSame = (await unit?.status())?.command.slice(1).join('\n') === given.args.join('\n');
+  return hasThem && isSame ? unit : undefined;
 }
 
 function specOf(given: RequestSpec, { master, owner }: Call, uploads: Uploads): Spec {

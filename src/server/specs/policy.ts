@@ -12,7 +12,10 @@ const OURS = /^(?:_dcapi_|_condor_|\.dcapi$|\.chirp\.config$|\.(?:job|machine)\.
 
 export function checkAllowed(spec: RequestSpec, config: Config): void {
   const { client, args, env, inputs, stdin, gather } = spec;
-  if (!config.clients().includes(client)) forbid(`The config lists no client ${quoted(client)}.`);
+  if (!config.clients().includes(client))
+    forbid(
+      `The config that the server started with has no group [Client-${client.slice(0, 200)}] with a key, such as Executable.`,
+    );
   const program = path.basename(config.setting('Executable', client) ?? client);
   for (const [index, text] of args.entries()) checkValue(`Argument ${index + 1}`, text, program);
 
