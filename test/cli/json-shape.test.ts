@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { jsonRecords } from '../../src/cli/results/json-records.ts';
+import { jsonRecords } from '../../src/campaigns/json-records.ts';
 import { shapeOf } from '../../src/cli/results/json-shape.ts';
 
 const TEXTS = [
