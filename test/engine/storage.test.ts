@@ -1,5 +1,9 @@
 import fs from 'node:fs';
 import { expect } from 'vitest';
+import { Instance } from '../../dist/storage/instance.js';
+import { takeLease } from '../../dist/storage/leases.js';
+import { InstancePaths } from '../../dist/storage/paths.js';
+import { Moment } from '../../dist/support/moment.js';
 import { drain, read, sh, test } from '../support/workspace.ts';
 
 const journalFiles = ({ dir }) =>
@@ -222,4 +226,17 @@ test('units can be destroyed on a full disk', async ({ ws, master }) => {
     await ws.node(script, { preload: 'faults.mjs', env: { FAULT_FILE: ws.write('fault', 'ENOSPC') } }),
   ).toMatchObject({ exitCode: 0 });
   expect(fs.existsSync(unit.dir)).toBe(false);
+});
+
+test('what was read a moment ago is read again once a lease has been taken', async ({ ws, master }) => {
+  await master.create(sh('true'));
+  const { owners, paths } = new Instance(new InstancePaths(ws.dir, 'test'));
+  const moment = new Moment();
+  for (let round = 0; round < 20; round += 1) {
+    moment.hasBeenSeen();
+    const lease = takeLease(owners, paths.lease('any'));
+    expect(moment.hasBeenSeen()).toBe(false);
+    lease.release();
+  }
+  owners.leave();
 });
