@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import type { AttemptDetails, Details } from '../catalog/details.js';
 import type { UnitEvent } from '../engine/events/events.js';
 import type { Counts } from '../model/counts.js';
+import { usage } from '../model/schema.js';
 import { PHASES, type Result, STATES, type Status } from '../model/status.js';
 
 export { specSchema } from '../model/spec.js';
@@ -16,15 +17,6 @@ const maybeText = v.nullable(text);
 const maybeNumber = v.nullable(number);
 const paths = v.record(text, text);
 const hold = v.object({ reason: text, code: number, subcode: number, byUser: flag, passing: v.optional(flag) });
-const usage = v.object({
-  cpuSeconds: number,
-  wallSeconds: number,
-  peakMemoryMb: number,
-  bytesSent: number,
-  bytesReceived: number,
-  starts: number,
-  host: maybeText,
-});
 
 const result = v.object({
   ok: flag,

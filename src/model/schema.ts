@@ -136,7 +136,7 @@ const limits = v.object({
   bundle,
 });
 
-const usage = v.object({
+export const usage = v.object({
   cpuSeconds: number,
   wallSeconds: number,
   peakMemoryMb: number,

@@ -56,7 +56,8 @@ export function changedVerdict(files: string[]): Verdict {
 }
 
 export function endAttempt(history: History, attempt: Attempt, log: JobLog, end: JobEnd, left: LeftBehind): NewEntry {
-  const goesBack = leavesBundle(end) && !attempt.cancel && !attempt.suspend && log.usage.starts === 0;
+  const goesBack =
+    end.type === 'abort' && leavesBundle(end.reason) && !attempt.cancel && !attempt.suspend && log.usage.starts === 0;
   if (goesBack) return { type: 'requeued', attempt: attempt.number, alone: end.reason === Removal.alone || undefined };
   const judged = judge(history.limits.timeLimit, attempt, log, end, left);
   const limits = nextLimits(history.limits, outgrownBy(judged, attempt, log, end));
@@ -82,8 +83,8 @@ export function endAttempt(history: History, attempt: Attempt, log: JobLog, end:
   };
 }
 
-function leavesBundle(end: JobEnd): end is Extract<JobEnd, { type: 'abort' }> {
-  return end.type === 'abort' && (end.reason === Removal.requeue || end.reason === Removal.alone);
+function leavesBundle(reason: string): boolean {
+  return reason === Removal.requeue || reason === Removal.alone;
 }
 
 function lastHold({ observed }: Attempt, log: JobLog): Hold | undefined {
@@ -119,7 +120,7 @@ function judge(timeLimit: number | undefined, attempt: Attempt, log: JobLog, end
     return { state: 'aborted', cause: 'vanished', reason };
   }
   if (attempt.suspend && end.reason.includes(Removal.suspend)) return { state: 'suspended', evicted: true };
-  if (end.reason === Removal.requeue || end.reason === Removal.alone) {
+  if (leavesBundle(end.reason)) {
     if (attempt.suspend) return { state: 'suspended', evicted: true };
     return { state: 'aborted', cause: 'unbundled', reason: 'Its bundle was interrupted while it ran' };
   }

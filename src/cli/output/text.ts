@@ -1,5 +1,6 @@
 // Formats text for people. Anything that comes from a job or a tag must pass through `safe`.
 import path from 'node:path';
+import { STATE_WORDS } from '../../campaigns/state-words.js';
 import { chosenKey, commandOf, rowOf, shellWord } from '../../campaigns/unit-text.js';
 import type { Counts, Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
@@ -51,21 +52,7 @@ export function describeRejections(group: [Status, ...Status[]]): string {
 
 export function summaryOf(counts: Counts): string {
   const parts = { ...counts, failed: counts.failed - counts.aborted };
-  const order = [
-    'ok',
-    'failed',
-    'aborted',
-    'held',
-    'suspended',
-    'suspending',
-    'executing',
-    'queued',
-    'submitting',
-    'waiting',
-    'ready',
-    'unknown',
-  ] as const;
-  const some = order.filter((word) => parts[word] > 0).map((word) => `${parts[word]} ${word}`);
+  const some = STATE_WORDS.filter((word) => parts[word] > 0).map((word) => `${parts[word]} ${word}`);
   return `${plural(counts.total, 'unit')}${some.length > 0 ? `: ${some.join(', ')}` : ''}`;
 }
 

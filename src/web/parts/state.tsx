@@ -5,18 +5,4 @@ export function State({ word }: { word: StateWord }): JSX.Element {
   return <span class={`state ${word}`}>{word}</span>;
 }
 
-/** In the order in which bars and menus show them. */
-export const STATE_WORDS: StateWord[] = [
-  'ok',
-  'failed',
-  'aborted',
-  'held',
-  'suspended',
-  'suspending',
-  'executing',
-  'queued',
-  'submitting',
-  'waiting',
-  'ready',
-  'unknown',
-];
+export { STATE_WORDS } from '../../campaigns/state-words.js';
