@@ -8,6 +8,7 @@ export type {
   SubmitFileOptions,
   Sweep,
   SweepOptions,
+  TableOptions,
 } from './api/types.js';
 export type { Waiting, WorkUnit } from './api/work-unit.js';
 export type { Obstacle } from './backends/backend.js';
@@ -34,4 +35,5 @@ export {
   type State,
   type Status,
 } from './model/status.js';
+export type { Table } from './results/table.js';
 export type { LogLevel } from './support/log-format.js';

@@ -18,6 +18,7 @@ import { checkFilter, checkOptions, type Filter } from '../model/filter.js';
 import type { Spec } from '../model/spec.js';
 import type { Status } from '../model/status.js';
 import { versionOf, withOlderVersion } from '../model/versions.js';
+import type { Table } from '../results/table.js';
 import { throwIfAborted } from '../support/time.js';
 import { settledRows } from './map.js';
 import { type Submitting, submitSpecs } from './submit.js';
@@ -31,6 +32,7 @@ import type {
   SubmitFileOptions,
   Sweep,
   SweepOptions,
+  TableOptions,
 } from './types.js';
 import { type Waiting, WorkUnit } from './work-unit.js';
 
@@ -128,6 +130,24 @@ export class Master implements AsyncDisposable {
   /** As `list`, with each unit's status in place of its handle. */
   statuses(filter: Filter = {}): Promise<Status[]> {
     return this.#query(filter, ({ queries }) => queries.statuses(filter, (status) => status));
+  }
+
+  /** A row for each current unit: its parameters, the fields of the outputs in `read`, and its outcome. */
+  async table(options: TableOptions = {}): Promise<Table> {
+    checkOptions('option', options, [
+      'read',
+      'units',
+      'signal',
+      'tag',
+      'owner',
+      'key',
+      'state',
+      'failed',
+      'superseded',
+    ]);
+    const { read, units, signal, ...filter } = options;
+    const { makeTable } = await import('./table.js');
+    return this.#query(filter, (engine) => makeTable(engine, filter, options));
   }
 
   /** The current units that have another version of the project or program than the last one started in their tag. */

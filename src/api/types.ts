@@ -35,6 +35,13 @@ export interface SubmitFileOptions extends Waiting {
   variables?: Readonly<Record<string, string>> | undefined;
 }
 
+export interface TableOptions extends Waiting, Omit<Filter, 'limit' | 'cursor'> {
+  /** The outputs whose fields become columns. A name may be a glob, hold `{column}` placeholders, or be `stdout`. */
+  read?: string | readonly string[] | undefined;
+  /** Only these units, in this order, even if they are superseded. */
+  units?: readonly WorkUnit[] | undefined;
+}
+
 export interface Sweep {
   /** One for each spec, in order. */
   units: WorkUnit[];

@@ -1,7 +1,7 @@
 // Groups failed and held units by cause.
 import type { Status } from '../index.js';
+import { lastStderrLine } from '../results/unit-text.js';
 import { groupBy } from '../support/collections.js';
-import { lastStderrLine } from './unit-text.js';
 
 export interface Cause {
   cause: string;

@@ -11,12 +11,18 @@ import { type Filter, matches, matchesOwner } from '../model/filter.js';
 import type { Status } from '../model/status.js';
 import type { BatchSummary, CountedGroup } from '../storage/summaries.js';
 import { Pace, paced } from '../support/time.js';
-import { type CachedUnit, makeStatusCache, readStatusCache, UNITS_WORTH_CACHING } from './status-cache.js';
+import { KeptStatusCaches } from './kept-status-caches.js';
+import {
+  emptyStatusCache,
+  makeStatusCache,
+  readStatusCache,
+  type StatusCache,
+  UNITS_WORTH_CACHING,
+} from './status-cache.js';
 import type { StatusSync, UnitSnapshot } from './status-sync.js';
-import { StatusesByOwner } from './statuses-by-owner.js';
 
 export class Queries {
-  readonly #byOwner = new StatusesByOwner();
+  readonly #kept = new KeptStatusCaches();
 
   constructor(
     private readonly catalog: Catalog,
@@ -35,9 +41,22 @@ export class Queries {
   statuses<T>(filter: Filter, take: (status: Status) => T): Promise<T[]> {
     if (filter.key !== undefined) return this.select(filter, ({ status }) => take(status));
     return collect(filter, this.#statusCandidates(filter), (found) => {
-      const status = found instanceof UnitRecord ? this.sync.load(found, true)?.status : found;
-      return status && matches(filter, status) ? [take(status)] : undefined;
+      const status = found instanceof UnitRecord ? this.#loadIfMatching(filter, found) : this.isPresent(found) && found;
+      return status ? [take(status)] : undefined;
     });
+  }
+
+  /** As `statuses` with no key or limit, for a caller that reads the units' files, and so can often spare `isPresent`. */
+  *unchecked(filter: Filter): Generator<Status> {
+    for (const found of this.#statusCandidates(filter)) {
+      const status = found instanceof UnitRecord ? this.#loadIfMatching(filter, found) : found;
+      if (status) yield status;
+    }
+  }
+
+  /** The journal does not know of a directory that was deleted by hand. */
+  isPresent({ attempt, dir, id }: Status): boolean {
+    return attempt === 0 || fs.existsSync(dir) || this.sync.load(this.catalog.find(id), true) !== undefined;
   }
 
   async countByTag(filter: Filter): Promise<Map<string | null, Counts>> {
@@ -74,6 +93,11 @@ export class Queries {
     return counts;
   }
 
+  #loadIfMatching(filter: Filter, unit: UnitRecord): Status | undefined {
+    const status = this.sync.load(unit, true)?.status;
+    return status && matches(filter, status) ? status : undefined;
+  }
+
   *#candidates(filter: Filter, activeOnly: boolean): Generator<UnitRecord> {
     const { firstBatch, isAfterCursor } = this.#pageOf(filter);
     if (filter.key !== undefined) {
@@ -99,14 +123,17 @@ export class Queries {
       if (groups.length === 0) continue;
       let batch: Batch | undefined;
       const wanted = Math.min(atRest(groups), filter.limit ?? Infinity);
-      for (const [slot, packed] of this.#unitsOf(number, summary, wanted, filter.owner)) {
+      const { slots, unpacked, packed } = this.#cacheOf(number, summary, wanted, filter.owner);
+      let [rows, passed] = [0, 0];
+      for (const slot of slots) {
+        const isPacked = slot !== unpacked[passed];
+        if (isPacked) rows += 1;
+        else passed += 1;
         if (!isAfterCursor(number, slot)) continue;
-        if (packed && !matchesOwner(filter.owner, ownerOf(packed))) continue;
-        const status = packed && unpack(packed, paths, `${number}:${slot}`);
-        if (status && !matches(filter, status)) continue;
-        // The journal does not know of a directory that was deleted by hand.
-        if (status && (status.attempt === 0 || fs.existsSync(status.dir))) {
-          yield status;
+        if (isPacked) {
+          if (!matchesOwner(filter.owner, ownerOf(packed, rows - 1))) continue;
+          const status = unpack(packed, rows - 1, paths, `${number}:${slot}`);
+          if (matches(filter, status)) yield status;
           continue;
         }
         batch ??= this.catalog.batch(number);
@@ -117,13 +144,13 @@ export class Queries {
   }
 
   /** Making the cache parses every unit, so it is left to a query that wants most of them. */
-  #unitsOf(number: number, { position, groups }: BatchSummary, wanted: number, owner: Filter['owner']): CachedUnit[] {
+  #cacheOf(number: number, { position, groups }: BatchSummary, wanted: number, owner: Filter['owner']): StatusCache {
     const dir = this.catalog.instance.paths.batch(number);
-    const cached = owner ? this.#byOwner.read(dir, position, owner) : readStatusCache(dir, position);
+    const cached = owner ? this.#kept.read(dir, position) : readStatusCache(dir, position);
     if (cached) return cached;
     const batch = this.catalog.batch(number);
     if (wanted >= Math.max(UNITS_WORTH_CACHING, atRest(groups) / 2)) return makeStatusCache(batch);
-    return batch.present().map(({ slot }) => [slot, null]);
+    return emptyStatusCache(batch);
   }
 
   #pageOf(filter: Filter): { firstBatch: number; isAfterCursor(batch: number, slot: number): boolean } {

@@ -6,6 +6,7 @@ import { paced } from '../support/time.js';
 import { listTree, type TreeEntry } from './file-tree.js';
 
 const REMEMBERED = 50_000;
+const KEPT_BYTES = 2 ** 24;
 
 export interface Content {
   digest: string;
@@ -55,6 +56,13 @@ function hashLines(lines: string[]): string {
 /** Reads a file that many units share once. */
 export class Digests {
   readonly #known = new Map<string, string>();
+  readonly #kept = new Map<string, Buffer>();
+  #keptBytes = 0;
+
+  /** The content with this digest, if it was read lately. That spares an archive the second reading of small files. */
+  bytesOf(digest: string): Buffer | undefined {
+    return this.#kept.get(digest);
+  }
 
   /** All 64 digits. A small file is read at once. */
   ofFile(file: string, stats: fs.BigIntStats): string | Promise<string> {
@@ -67,7 +75,7 @@ export class Digests {
     };
     return (
       this.#known.get(signature) ??
-      (stats.size <= SMALL_FILE ? remember(hashBytes(fs.readFileSync(file))) : hashFile(file).then(remember))
+      (stats.size <= SMALL_FILE ? remember(this.#keep(fs.readFileSync(file))) : hashFile(file).then(remember))
     );
   }
 
@@ -97,5 +105,16 @@ export class Digests {
     });
     const stamp = steady ? hashLines(files.map((entry) => `${stampOf(entry.stats)} ${entry.name}`)) : undefined;
     return { digest: hashLines(checksums), stamp };
+  }
+
+  #keep(bytes: Buffer): string {
+    if (this.#keptBytes > KEPT_BYTES || this.#kept.size >= REMEMBERED) {
+      this.#kept.clear();
+      this.#keptBytes = 0;
+    }
+    const digest = hashBytes(bytes);
+    this.#kept.set(digest, bytes);
+    this.#keptBytes += bytes.length;
+    return digest;
   }
 }

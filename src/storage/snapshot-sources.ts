@@ -65,15 +65,20 @@ export async function sourceFromProject(digests: Digests, root: string, exclude:
   const id = treeSnapshotId(
     hashOf(`${digest}\0${entries.map(({ name, stats }) => `${name}\0${stats.mode}`).join('\0')}`),
   );
-  return { id, digest, write: (target) => archive(target, entries, contents) };
+  return { id, digest, write: (target) => archive(target, entries, contents, digests) };
 }
 
 function describe({ name, link }: TreeEntry, contents: Map<string, string>): string {
   return `${name}\0${link === undefined ? (contents.get(name) ?? '') : `/${link}`}`;
 }
 
-async function archive(target: string, entries: TreeEntry[], contents: Map<string, string>): Promise<void> {
-  const changed = await writeArchive(target, entries, contents);
+async function archive(
+  target: string,
+  entries: TreeEntry[],
+  contents: Map<string, string>,
+  digests: Digests,
+): Promise<void> {
+  const changed = await writeArchive(target, entries, contents, (digest) => digests.bytesOf(digest));
   if (changed) refuseChanged(changed);
 }
 
@@ -84,6 +89,6 @@ async function sourceFromTree(digests: Digests, entries: TreeEntry[]): Promise<S
   return {
     id: treeSnapshotId(hashOf(exact.join('\0'))),
     digest: hashOf(entries.flatMap((entry) => (entry.cached ? [] : contentOf(entry))).join('\0')),
-    write: (target) => archive(target, entries, contents),
+    write: (target) => archive(target, entries, contents, digests),
   };
 }

@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Details, Result } from '../../index.js';
 import { isGlob } from '../../model/paths.js';
+import { globPattern } from '../../results/glob.js';
 import { safeLine, shellWord } from '../output/text.js';
-import { globPattern } from '../results/glob.js';
 import type { Mistake } from './mistakes.js';
 
 const MOST_ENTRIES = 10_000;

@@ -1,12 +1,11 @@
 // Formats text for people. Anything that comes from a job or a tag must pass through `safe`.
 import path from 'node:path';
 import { STATE_WORDS } from '../../campaigns/state-words.js';
-import { chosenKey, commandOf, rowOf, shellWord } from '../../campaigns/unit-text.js';
 import type { Counts, Status } from '../../index.js';
 import { groupBy } from '../../support/collections.js';
 import { duration } from '../../support/quantities.js';
 
-export * from '../../campaigns/unit-text.js';
+export * from '../../results/unit-text.js';
 export { duration };
 
 /** Control characters, and those that reorder text, become visible escapes. Line feeds and tabs stay. */
@@ -29,12 +28,6 @@ export function shortId({ id }: { id: string }): string {
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-/** A short description: the key, the row's values or the command. */
-export function labelOf(status: Status): string {
-  const row = rowOf(status).map(([column, value]) => `${column}=${shellWord(value)}`);
-  return chosenKey(status) ?? (row.join(' ') || commandOf(status));
 }
 
 export function wasRejected({ jobId, reason }: Status): boolean {

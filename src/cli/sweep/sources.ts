@@ -1,7 +1,8 @@
 // Reads what a sweep combines: a table, files and the axes of a grid.
+
+import { FILE_COLUMNS, fileCells } from '../../results/file-columns.js';
 import { badUsage } from '../exit.js';
 import type { SpecOptions } from '../spec/options.js';
-import { FILE_COLUMNS, fileCells } from './file-columns.js';
 import { matchFiles } from './files.js';
 import { parseGrid } from './grid.js';
 import { parseColumns } from './list.js';

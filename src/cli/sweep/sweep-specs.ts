@@ -1,11 +1,11 @@
 // Makes a spec for each combination of a sweep's sources.
 import type { Spec } from '../../index.js';
+import { fileCells } from '../../results/file-columns.js';
 import { badUsage } from '../exit.js';
 import { specBuilder } from '../spec/build.js';
 import { type SpecOptions, UNIT_OPTIONS } from '../spec/options.js';
 import { Specs } from '../spec/spec-list.js';
 import { forEachAbortable } from './abortable-loop.js';
-import { fileCells } from './file-columns.js';
 import { placeFile } from './matched-file.js';
 import { namesIn, Placeholders } from './placeholders.js';
 import { isTable, readSources, type Source, type SweepContext } from './sources.js';

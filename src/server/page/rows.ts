@@ -1,9 +1,9 @@
 // What the page keeps of each unit: a small part of its status.
 import { causeOf, groupOfCause } from '../../campaigns/causes.js';
-import { parametersOf } from '../../campaigns/parameters.js';
-import { chosenKey, commandOf, lastStderrLine, noteOf, stateWord } from '../../campaigns/unit-text.js';
-import { textOf } from '../../campaigns/value.js';
 import { hasFailed, type Status } from '../../index.js';
+import { parametersOf } from '../../results/parameters.js';
+import { chosenKey, commandOf, lastStderrLine, noteOf, stateWord } from '../../results/unit-text.js';
+import { textOf } from '../../results/value.js';
 import type { Row, StateWord } from './schemas.js';
 
 // A unit's `meta` and its arguments may each hold a megabyte.

@@ -1,6 +1,6 @@
-// The words for a unit that the command line and the page share.
+// The words for a unit that tables, the command line and the page share.
 import path from 'node:path';
-import { hasFailed, type Status } from '../index.js';
+import { hasFailed, type Status } from '../model/status.js';
 
 /** As a shell would need it, for a command that people may copy. */
 export function shellWord(word: string): string {
@@ -14,9 +14,19 @@ export function commandOf({ command }: Status): string {
 }
 
 /** The values that a sweep's row gave the unit. */
-export function rowOf({ meta }: { meta: unknown }): [string, string][] {
+export function sweepRowOf({ meta }: { meta: unknown }): Record<string, unknown> {
   const row = (meta as { sweepRow?: unknown } | null)?.sweepRow;
-  return row && typeof row === 'object' ? Object.entries(row).map(([column, value]) => [column, String(value)]) : [];
+  return row && typeof row === 'object' ? (row as Record<string, unknown>) : {};
+}
+
+export function rowOf(unit: { meta: unknown }): [string, string][] {
+  return Object.entries(sweepRowOf(unit)).map(([column, value]) => [column, String(value)]);
+}
+
+/** A short description: the key, the row's values or the command. */
+export function labelOf(status: Status): string {
+  const row = rowOf(status).map(([column, value]) => `${column}=${shellWord(value)}`);
+  return chosenKey(status) ?? (row.join(' ') || commandOf(status));
 }
 
 /** The key, unless a sweep generated it. */

@@ -1,6 +1,6 @@
 // Reads the records of a CSV or TSV text.
 import { parse } from 'csv-parse/sync';
-import { type Fields, freeName, Numeral, typed, type Value } from '../../campaigns/value.js';
+import { type Fields, freeName, Numeral, typed, type Value } from './value.js';
 
 // A comma comes last among equals, because it may be a decimal mark in a file with semicolons.
 const SEPARATORS = ['\t', ';', ',', '|'];

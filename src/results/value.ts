@@ -5,7 +5,7 @@ export class Numeral {
   constructor(readonly text: string) {}
 }
 
-export type Value = string | Numeral | boolean | null;
+export type Value = string | Numeral | number | boolean | null;
 
 /** One record, by column name. */
 export type Fields = Map<string, Value>;
@@ -20,6 +20,19 @@ export function typed(text: string): Value {
 
 export function textOf(value: Value | undefined): string {
   return value instanceof Numeral ? value.text : String(value ?? '');
+}
+
+export function isNumber(value: Value | undefined): boolean {
+  return value instanceof Numeral || typeof value === 'number';
+}
+
+/** A number that JavaScript cannot hold, such as a long seed, stays text. */
+export function plainValue(value: Value | undefined): string | number | boolean | null {
+  if (!(value instanceof Numeral)) return value ?? null;
+  const { text } = value;
+  const number = Number(text);
+  const isLost = /^-?\d+$/.test(text) ? !Number.isSafeInteger(number) : !Number.isFinite(number) && /\d/.test(text);
+  return isLost ? text : number;
 }
 
 /** A program writes the parameter 2 back as 2.0, and 0.50 as 0.5. */

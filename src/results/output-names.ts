@@ -1,13 +1,13 @@
-// Finds the file that a `--read` name stands for in each unit.
+// Finds the file that a name stands for in each unit.
 import fs from 'node:fs';
-import { type Fields, textOf } from '../../campaigns/value.js';
-import type { Master, Result, Status } from '../../index.js';
-import { isGlob } from '../../model/paths.js';
-import { groupBy } from '../../support/collections.js';
-import { didYouMean } from '../../support/near-miss.js';
-import { badUsage } from '../exit.js';
+import { DcapiError } from '../errors.js';
+import { isGlob } from '../model/paths.js';
+import type { Result, Status } from '../model/status.js';
+import { groupBy } from '../support/collections.js';
+import { didYouMean } from '../support/near-miss.js';
 import { globPattern } from './glob.js';
 import { placeholdersOf } from './parameters.js';
+import { type Fields, textOf } from './value.js';
 
 const PLACEHOLDER = /\{\{([^{}]+)\}\}|\{([^{}]+)\}/g;
 const NAMES_LISTED = 12;
@@ -51,14 +51,14 @@ function filesIn(name: string, file: string): string[] {
 }
 
 /** For a name that no successful unit has. Throws unless one of the other units may yet write it. */
-export async function checkExpected(master: Master, name: string, statuses: Status[]): Promise<void> {
+export function checkExpected(name: string, statuses: Status[], declaredBy: (status: Status) => string[]): void {
   if (name === 'stdout') return;
   checkColumns(name, statuses);
   const names = new Set(statuses.flatMap(({ result }) => Object.keys(result?.outputs ?? {})));
   const others = statuses.filter(({ result, state }) => !result?.ok && state !== 'unknown');
   // The units of a campaign declare the same outputs, so one stands for all.
   for (const [status] of [...groupBy(others, ({ tag }) => tag).values()].slice(0, TAGS_CHECKED)) {
-    const { outputs } = await (await master.get(status.id)).details();
+    const outputs = declaredBy(status);
     const wanted = fillName(name, placeholdersOf(status));
     if (outputs.some((output) => mayGive(output, wanted))) return;
     for (const output of outputs) names.add(output);
@@ -66,7 +66,7 @@ export async function checkExpected(master: Master, name: string, statuses: Stat
   const listed = [...names].slice(0, NAMES_LISTED).join(', ');
   const more = names.size > NAMES_LISTED ? `, and ${names.size - NAMES_LISTED} more` : '';
   const have = names.size > 0 ? `They have stdout and these outputs: ${listed}${more}.` : 'They have only stdout.';
-  badUsage(`--read ${name}: none of these units has that file. ${have}${didYouMean(name, [...names, 'stdout'])}`);
+  refuse(name, `none of these units has that file. ${have}${didYouMean(name, [...names, 'stdout'])}`);
 }
 
 function checkColumns(name: string, statuses: Status[]): void {
@@ -76,7 +76,11 @@ function checkColumns(name: string, statuses: Status[]): void {
   const unknown = wanted.find((each) => !columns.some((column) => column.toLowerCase() === each.toLowerCase()));
   if (unknown === undefined) return;
   const have = columns.length > 0 ? `Their columns are: ${columns.join(', ')}.` : 'They have no parameters.';
-  badUsage(`--read ${name}: these units have no column "${unknown}". ${have}${didYouMean(unknown, columns)}`);
+  refuse(name, `these units have no column "${unknown}". ${have}${didYouMean(unknown, columns)}`);
+}
+
+function refuse(name: string, why: string): never {
+  throw new DcapiError('BAD_ARGUMENT', `Cannot read ${name}: ${why}`);
 }
 
 function mayGive(output: string, name: string): boolean {

@@ -1,15 +1,15 @@
 // Reads the records of one output file, whichever format it has.
 import fs from 'node:fs';
-import { jsonRecords } from '../../campaigns/json-records.js';
-import { type Fields, typed } from '../../campaigns/value.js';
 import { csvRecords, separatorOf } from './csv-records.js';
+import { jsonRecords } from './json-records.js';
 import { type Shape, shapeOf } from './json-shape.js';
+import { type Fields, typed } from './value.js';
 
 const TABLE_NAME = /\.[ct]sv$/i;
 // Given a plain 'utf8', Node builds such an object for every file.
 const AS_TEXT = { encoding: 'utf8' } as const;
 
-/** `name` is the `--read` name, and `found` the output that it stands for. The reader throws an error that says what is wrong with a file. */
+/** `name` is the name that was asked for, and `found` the output that it stands for. The reader throws an error that says what is wrong with a file. */
 export function recordReader(name: string): (file: string, found?: string) => Fields[] {
   let shape: Shape | undefined;
   return (file, found = name) => {

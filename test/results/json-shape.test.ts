@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { jsonRecords } from '../../src/campaigns/json-records.ts';
-import { shapeOf } from '../../src/cli/results/json-shape.ts';
+import { jsonRecords } from '../../src/results/json-records.ts';
+import { shapeOf } from '../../src/results/json-shape.ts';
 
 const TEXTS = [
   '{"a": 1.10, "b": {"c": "x", "10": -1e-3}}\n',

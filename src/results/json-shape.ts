@@ -1,6 +1,6 @@
 // The outputs of a sweep mostly differ only in their values, and picking those out is much faster than parsing.
-import { jsonRecords, NUMBER } from '../../campaigns/json-records.js';
-import { type Fields, Numeral } from '../../campaigns/value.js';
+import { jsonRecords, NUMBER } from './json-records.js';
+import { type Fields, Numeral } from './value.js';
 
 const LONGEST_SAMPLE = 4000;
 /** A key with its colon, a string, a number, or any other character. */
