@@ -1,7 +1,9 @@
 // Bundles the command line, because Node takes longer to load its 150 modules than `dcapi show` takes to run.
 // As CommonJS it starts 20 ms sooner still. Also bundles the status page, for the browser.
 import fs from 'node:fs';
+import v8 from 'node:v8';
 import { defineConfig } from 'rolldown';
+import { cacheFileOf, scriptOf } from './dist/cli/code-cache.js';
 
 function licenceOf(dir) {
   const file = fs.readdirSync(dir).find((name) => /^licen[cs]e/i.test(name));
@@ -15,6 +17,18 @@ const licences = {
       [...this.getModuleIds()].flatMap((id) => /^\/.*node_modules\/(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? []),
     );
     this.emitFile({ type: 'asset', fileName: 'LICENSES.txt', source: [...dirs].map(licenceOf).join('\n\n') });
+  },
+};
+
+const codeCache = {
+  name: 'code-cache',
+  writeBundle({ dir }, bundle) {
+    if (/\bimport\(/.test(bundle['program.cjs'].code)) this.error('program.cjs is cached, and so cannot use import().');
+    // V8 would otherwise leave each function to be compiled at its first call.
+    v8.setFlagsFromString('--no-lazy');
+    const script = scriptOf(`${dir}/program.cjs`);
+    v8.setFlagsFromString('--lazy');
+    fs.writeFileSync(cacheFileOf(`${dir}/program.cjs`), script.createCachedData());
   },
 };
 
@@ -35,8 +49,8 @@ const pageAssets = {
 const commandLine = {
   input: { dcapi: 'dist/cli/bin.js' },
   platform: 'node',
-  // These are imported when they are needed. So is execa, as a chunk of its own, because it has a hundred modules.
-  external: ['@valibot/to-json-schema', 'chokidar', 'fastify', 'range-parser', 'fs-extra', 'log-update', 'wrap-ansi'],
+  // Only `serve` needs these. Other packages that are imported when they are needed become chunks of their own.
+  external: ['@valibot/to-json-schema', 'fastify', 'range-parser'],
   output: {
     dir: 'dist/bin',
     format: 'cjs',
@@ -46,7 +60,7 @@ const commandLine = {
     comments: false,
     minify: true,
   },
-  plugins: [licences],
+  plugins: [licences, codeCache],
 };
 
 const page = {

@@ -33,7 +33,7 @@ export const rows = {
       await runSweep(dir, count);
       const table = () => timeNode(dir, [DCAPI, 'table', '--tag', 'fit', '--read', 'r.json'], count + 1);
       const first = await table();
-      const { ours, plain, status } = await inTurns(7, {
+      const { ours, plain, status } = await inTurns(21, {
         ours: table,
         plain: () => timeNode(dir, [`${import.meta.dirname}/plain-table.mjs`], count + 1),
         status: () => timeNode(dir, [DCAPI, 'status'], 1),

@@ -2,6 +2,7 @@
 async function run(args: string[]): Promise<number> {
   // Scripts call `dcapi client` in their inner loop, so it loads nothing of the master.
   if (args[0] === 'client') return (await import('./commands/client.js')).client(args.slice(1));
+  (await import('./code-cache.js')).preload(`${import.meta.dirname}/program.cjs`);
   return (await import('./program.js')).main(args);
 }
 
