@@ -18,7 +18,9 @@ export function sampleStatuses(statuses: Status[]): Sampled[] {
 }
 
 export async function sampleFilter(master: Master, filter: Filter): Promise<Sampled[]> {
-  const { tags } = await master.summary(filter);
+  const { tags, total } = await master.summary(filter);
+  // Unlike a summary, the statuses leave out a unit whose directory has been deleted by hand.
+  if (total <= IN_ALL) return sampleStatuses(await master.statuses(filter));
   const totals = (count: keyof Counts): [string | null, number][] => tags.map((each) => [each.tag, each[count]]);
   const samples = [
     await sampleByTag(master, { ...filter, state: 'finished', failed: false }, totals('ok')),

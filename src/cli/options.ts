@@ -36,6 +36,7 @@ export function selectors(command: Command): Command {
     .option('--key <key>', 'the one with this key')
     .option('--state <states>', 'those in one of these states or phases, as in held,suspended', repeated)
     .option('--failed', 'those that failed or were aborted')
+    .option('--superseded', 'those that a newer version of their row has replaced')
     .option('--all', 'all of them')
     .optionsGroup('Options:');
 }

@@ -11,6 +11,7 @@ export interface Selectors {
   key?: string;
   state?: string[];
   failed?: boolean;
+  superseded?: boolean;
   all?: boolean;
   /** Leaves out the rows that have a newer version, unless they are named. */
   currentOnly?: boolean;
@@ -21,8 +22,8 @@ export interface Selected {
   status: Status;
 }
 
-export function filterOf({ tag, owner, key, state, failed, currentOnly }: Selectors): Filter {
-  const which = { tag, owner, key, superseded: currentOnly && key === undefined ? false : undefined };
+export function filterOf({ tag, owner, key, state, failed, superseded, currentOnly }: Selectors): Filter {
+  const which = { tag, owner, key, superseded: superseded || (currentOnly && key === undefined ? false : undefined) };
   const states = state?.flatMap((list) => list.toLowerCase().split(','));
   if (failed && states?.join() === 'ok') badUsage('--failed and --state ok contradict each other.');
   // `ls` shows finished units as ok or failed, so people ask for those.
@@ -39,6 +40,10 @@ export function needSelection(verb: string, names: string[], selectors: Selector
   )
     return;
   badUsage(`Say which units to ${verb}: give their names, or --tag, --key, --state, --failed or --all.`);
+}
+
+export function nothingToShow(dir: string, { tag }: Selectors): string {
+  return `No units to show in ${dir}${tag ? ` with the tag ${tag.map((each) => JSON.stringify(each)).join(' or ')}` : ''}.`;
 }
 
 /** A key names one unit, just as a name does. */
@@ -66,7 +71,7 @@ export async function select(session: Session, names: string[], selectors: Selec
     try {
       const unit = await unitNamed(session, name, selectors.owner);
       const status = await unit.status();
-      if (matches({ ...filter, superseded: undefined }, status)) found.set(unit.id, { unit, status });
+      if (matches({ ...filter, superseded: selectors.superseded }, status)) found.set(unit.id, { unit, status });
     } catch (error) {
       session.report(error, { name });
     }
@@ -76,11 +81,11 @@ export async function select(session: Session, names: string[], selectors: Selec
 
 /** Throws if there is nothing to choose from, so that a script cannot take a typo for work that succeeded. */
 export async function selectToWaitFor(session: Session, names: string[], selectors: Selectors): Promise<Selected[]> {
-  const { tag, owner, key } = selectors;
+  const { tag, owner, key, superseded } = selectors;
   const filter = filterOf(selectors);
   checkFilter(filter);
   // That no unit is in some state is an answer, not a mistake.
-  const candidates = await select(session, names, { tag, owner, key, currentOnly: true });
+  const candidates = await select(session, names, { tag, owner, key, superseded, currentOnly: true });
   const tags = new Set(candidates.map(({ status }) => status.tag));
   const unknown = namesUnits(names, selectors) ? undefined : tag?.find((each) => !tags.has(each));
   if (unknown !== undefined)

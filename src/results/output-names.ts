@@ -88,6 +88,8 @@ function mayGive(output: string, name: string): boolean {
     const [declared = '', wanted = ''] = [`${output}/`, name].map((each) => each.split(/[*?[]/)[0]);
     return declared.startsWith(wanted) || wanted.startsWith(declared);
   }
-  const globAt = output.search(/[*?[{]/);
-  return globAt < 0 ? `${name}/`.startsWith(`${output}/`) : name.startsWith(output.slice(0, globAt));
+  const pattern = isGlob(output) ? globPattern(output) : undefined;
+  const steps = name.split('/');
+  const folders = steps.map((_, index) => steps.slice(0, index + 1).join('/'));
+  return folders.some((path) => path === output || pattern?.test(path));
 }

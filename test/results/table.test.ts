@@ -57,3 +57,48 @@ describe.concurrent('master.table', () => {
     expect(objects[0]).toMatchObject({ n: 1, v: null, note: 'r.json is missing' });
   });
 });
+
+describe.concurrent('a sweep that is tidied by hand', () => {
+  const run = (ws, ...more) =>
+    ws.dcapi([
+      'run',
+      '--in',
+      'v',
+      '--tag',
+      't',
+      '--grid',
+      'n=1..3',
+      '--out',
+      'o/*.csv',
+      ...more,
+      '--',
+      'sh',
+      '-c',
+      'cp v o/r.csv; test {n} != 3',
+    ]);
+
+  test('--superseded removes only old versions, and a removed row is no change', async ({ ws }) => {
+    for (const version of ['v\n1\n', 'v\n2\n']) {
+      ws.write('v', version);
+      await run(ws);
+    }
+    await ws.dcapi(['rm', '--force', (await ws.json(['ls'])).objects[0].id]);
+    expect((await run(ws)).stderr).not.toContain('Changed');
+    expect((await ws.json(['table', '--superseded', '--read', 'o/r.csv'])).objects.map(({ v }) => v)).toEqual([
+      1,
+      1,
+      null,
+    ]);
+    await ws.dcapi(['rm', '--force', '--superseded']);
+    expect((await ws.json(['ls', '--all'])).objects.map(({ superseded }) => superseded)).toEqual([false, false, false]);
+  });
+
+  test('status leaves out a deleted directory, and wrong names are reported', async ({ ws }) => {
+    ws.write('v', 'v\n1\n');
+    await run(ws);
+    fs.rmSync((await ws.json(['ls'])).objects[0].dir, { recursive: true });
+    expect((await ws.dcapi(['status'])).stdout).toContain('2 units: 1 ok, 1 failed');
+    expect((await ws.dcapi(['table', '--read', 'o/r.json'])).stderr).toContain('none of these units has that file');
+    expect((await ws.dcapi(['table', '--tag', 'zz'])).stderr).toContain('with the tag "zz"');
+  });
+});

@@ -82,7 +82,12 @@ function statSource(source: BytePath, name: BytePath): fs.Stats {
     return fs.statSync(toBuffer(source));
   } catch (error) {
     if (!hasErrno(error, 'ENOENT', 'ENOTDIR', 'ELOOP')) throw error;
-    return refuse(name, lstat(source) ? 'is a dangling link' : "is no longer in the unit's directory");
+    return refuse(
+      name,
+      lstat(source)
+        ? 'is a dangling link'
+        : "is no longer in the unit's directory. To compute it again, remove the unit with `dcapi rm --force` and repeat the run",
+    );
   }
 }
 

@@ -2,7 +2,7 @@ import { countStatuses, type Status } from '../../index.js';
 import { badUsage } from '../exit.js';
 import { layOut } from '../output/table.js';
 import { labelOf, noteOf, safeLine, since, stateWord, summaryOf } from '../output/text.js';
-import { filterOf, namesUnits, type Selectors, select } from '../select.js';
+import { filterOf, namesUnits, nothingToShow, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 import { wholeNumber } from '../values.js';
 
@@ -28,7 +28,7 @@ export async function ls(session: Session, names: string[], options: ListOptions
     }
     return;
   }
-  if (statuses.length === 0) return out.say(`No units to show in ${master.dir}.`);
+  if (statuses.length === 0) return out.say(nothingToShow(master.dir, options));
   const length = idLength(statuses);
   const hasOwners = statuses.some(({ owner }) => owner !== null);
   const rows = statuses.map((status) =>

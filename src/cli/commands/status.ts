@@ -6,7 +6,7 @@ import { memorySize } from '../../support/quantities.js';
 import { throwIfAborted } from '../../support/time.js';
 import { describeSupervisor } from '../output/supervisor.js';
 import { duration, safeLine, sentence, summaryOf } from '../output/text.js';
-import { filterOf, namesUnits, type Selectors, select } from '../select.js';
+import { filterOf, namesUnits, nothingToShow, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
 const CAUSES_LISTED = 3;
@@ -18,7 +18,7 @@ export async function status(session: Session, names: string[], options: Selecto
   const tags = namesUnits(names, options)
     ? sampleStatuses((await select(session, names, options)).map(({ status }) => status))
     : await sampleFilter(master, filterOf({ ...options, currentOnly: true }));
-  if (tags.length === 0) return out.say(`No units to show in ${master.dir}.`);
+  if (tags.length === 0) return out.say(nothingToShow(master.dir, options));
   const supervisor = await master.supervisor({ signal: session.signal });
   for (const [counts, sample] of tags) {
     throwIfAborted(session.signal);

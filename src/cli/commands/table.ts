@@ -4,7 +4,7 @@ import { chunks } from '../../support/collections.js';
 import { throwIfAborted } from '../../support/time.js';
 import type { Output } from '../output/output.js';
 import { plural, summaryOf } from '../output/text.js';
-import { filterOf, namesUnits, type Selectors, select } from '../select.js';
+import { filterOf, namesUnits, nothingToShow, type Selectors, select } from '../select.js';
 import type { Session } from '../session.js';
 
 const ROWS_A_WRITE = 1000;
@@ -22,7 +22,7 @@ export async function table(
     : filterOf(options);
   const results = await master.table({ ...which, read: options.read, signal });
   const { counts, incomplete } = results;
-  if (counts.total === 0) return out.say(`No units to show in ${master.dir}.`);
+  if (counts.total === 0) return out.say(nothingToShow(master.dir, options));
   await print(out, results, signal);
   if (counts.ok < counts.total) out.say(`${summaryOf(counts)}.`);
   if (incomplete > 0) out.say(`A file is missing or unreadable for ${plural(incomplete, 'unit')}.`);

@@ -94,7 +94,8 @@ export class AutomaticKeys {
       const current = units.filter(({ history }) => !history.superseded);
       for (const unit of current) if (!fits(unit)) outdated.add(unit);
       // A dependent has no current version once its upstream units have been superseded.
-      const replaced = current.length === 0 && fitting.length === 0 ? units.slice(-1) : current;
+      const isOrphan = equal[0]?.spec.after && current.length === 0 && fitting.length === 0;
+      const replaced = isOrphan ? units.slice(-1) : current;
       for (const unit of replaced)
         for (const name of this.#onceEach(differences.get(unit) ?? [], equal[0]?.spec.inputs)) changed.add(name);
     });
