@@ -1,9 +1,43 @@
 // Reads the records of a CSV or TSV text.
 import { parse } from 'csv-parse/sync';
-import { type Fields, freeName, Numeral, typed, type Value } from './value.js';
+import { type Fields, freeName, isNumber, typed, type Value } from './value.js';
 
 // A comma comes last among equals, because it may be a decimal mark in a file with semicolons.
 const SEPARATORS = ['\t', ';', ',', '|'];
+
+const LINE = /.*(?:\r\n|[\r\n]|$)/y;
+const LONGEST_PREAMBLE = 200;
+
+/** Without the blank lines, comments and titles above its header. */
+export function fromHeader(text: string): string {
+  const lines: { at: number; text: string }[] = [];
+  LINE.lastIndex = 0;
+  for (let plain = 0; plain < 3 && lines.length < LONGEST_PREAMBLE; ) {
+    const line = LINE.exec(text);
+    if (!line?.[0]) break;
+    if (/^[\s,;|]*$|^sep=.\s*$/.test(line[0])) continue;
+    lines.push({ at: line.index, text: line[0].replace(/[\r\n]+$/, '') });
+    if (line[0][0] !== '#') plain += 1;
+  }
+  const header = lines.find((line, index) => !isAboveHeader(line.text, lines[index + 1]?.text, lines[index + 2]?.text));
+  // numpy writes its header as a comment.
+  return header ? text.slice(header.at).replace(/^# (?=\w)/, '') : text;
+}
+
+function isAboveHeader(line: string, next: string | undefined, third = ''): boolean {
+  if (next === undefined) return false;
+  const separator = separatorOf(next) ?? '\0';
+  const [cells, below] = [line.split(separator), next.split(separator)];
+  if (/^#\s+\w|^##/.test(line)) return next[0] === '#' || cells.length !== below.length || !below.some(isNumeric);
+  const isAlone = !isNumeric(cells[0] ?? '') && cells.slice(1).every((cell) => !cell.trim());
+  const hasNames = below.length > 1 && below.every((cell) => cell.trim() && !isNumeric(cell));
+  // A line with no separator may also head a single column, whose values hold commas.
+  return isAlone && hasNames && (cells.length > 1 || third.split(separator).some(isNumeric));
+}
+
+function isNumeric(cell: string): boolean {
+  return isNumber(typed(cell.trim()));
+}
 
 /** The separator that splits the first line furthest, if any does. */
 export function separatorOf(text: string): string | undefined {
@@ -18,7 +52,7 @@ export function separatorOf(text: string): string | undefined {
 export function csvRecords(text: string, separator: string): Fields[] {
   const rows = split(text, separator).filter((cells) => cells.some((cell) => cell.trim()));
   const [first = []] = rows;
-  const hasHeader = !first.every((cell) => typed(cell.trim()) instanceof Numeral);
+  const hasHeader = !first.every(isNumeric);
   const names = new Set<string>();
   for (const cell of first) names.add(freeName((hasHeader && cell.trim()) || `column${names.size + 1}`, names));
   return rows.slice(Number(hasHeader)).map((cells, index) => {

@@ -1,6 +1,7 @@
 // Reads the records of one output file, whichever format it has.
 import fs from 'node:fs';
-import { csvRecords, separatorOf } from './csv-records.js';
+import { withoutFence } from '../support/fence.js';
+import { csvRecords, fromHeader, separatorOf } from './csv-records.js';
 import { jsonRecords } from './json-records.js';
 import { type Shape, shapeOf } from './json-shape.js';
 import { type Fields, typed } from './value.js';
@@ -25,7 +26,7 @@ export function recordReader(name: string): (file: string, found?: string) => Fi
 function checkedRecords(text: string, name: string, found: string): Fields[] {
   if (text.includes('\0')) throw new Error('it is not text');
   if (!text.trim()) throw new Error('it is empty');
-  const records = parseRecords(text, name, found);
+  const records = parseRecords(withoutFence(text), name, found);
   if (records.length === 0) throw new Error('it has no records');
   return records;
 }
@@ -40,7 +41,7 @@ function readText(file: string): string {
 
 function parseRecords(text: string, name: string, found: string): Fields[] {
   if (TABLE_NAME.test(found)) {
-    const table = text.replace(/^(?:[ \t]*\r?\n)+/, '');
+    const table = fromHeader(text);
     return csvRecords(table, separatorOf(table) ?? '\0');
   }
   const whole = jsonRecords(text, name);

@@ -68,6 +68,13 @@ describe.concurrent('dcapi table', () => {
   test.for([
     ['semicolons, a BOM and CRLF', 'r.csv', '\ufeffa;b\r\n1,5;x\r\n2;"y;z"\r\n', ['a|b', '1,5|x', '2|y;z']],
     ['tabs', 'r.tsv', 'a, first\tb\n1\t2\n', ['a, first|b', '1|2']],
+    ['comments', 'r.csv', '# Made on Monday\n# by a, b\na,b\n1,2\n', ['a|b', '1|2']],
+    ["numpy's header", 'r.csv', '# run 7\n# a,b\n1,2\n', ['a|b', '1|2']],
+    ['a column named #', 'r.csv', '#,b\nx,y\n', ['#|b', 'x|y']],
+    ["a spreadsheet's title", 'r.csv', 'sep=;\nReport;\n;\na;b\n1;2\n', ['a|b', '1|2']],
+    ['a plain title', 'r.csv', 'Report\n\na,b\n1,2\n', ['a|b', '1|2']],
+    ['one column with commas', 'r.csv', 'note\nx, y\nz\n', ['note', 'x, y', 'z']],
+    ['a fence', 'r.csv', '```csv\na,b\n1,2\n```\n', ['a|b', '1|2']],
     ['no header', 'r.csv', '1,2\n3,4\n', ['column1|column2', '1|2', '3|4']],
     ['blank and repeated names', 'r.csv', ',a,a\n0,1,2\n', ['column1|a|a_2', '0|1|2']],
     ['a JSON array', 'r.json', '[{"a":1},{"b":true}]', ['a|b', '1|', '|true']],

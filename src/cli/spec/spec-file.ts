@@ -1,6 +1,7 @@
 // Reads the file of `--spec`. The library checks each spec.
 import type { Spec } from '../../index.js';
-import { parseJsonLines, readInput, sourceName, withoutFence } from '../input.js';
+import { withoutFence } from '../../support/fence.js';
+import { parseJsonLines, readInput, sourceName } from '../input.js';
 import { Specs } from './spec-list.js';
 
 export async function readSpecFile(file: string, signal?: AbortSignal): Promise<Specs> {

@@ -1,6 +1,8 @@
 // Reads a sweep's table: CSV, TSV or JSON Lines. Values stay as they were typed.
+
+import { withoutFence } from '../../support/fence.js';
 import { badUsage } from '../exit.js';
-import { readInput, sourceName, withoutFence } from '../input.js';
+import { readInput, sourceName } from '../input.js';
 import { csvRows, SEPARATORS, tableRows } from './csv.js';
 import { fromJson } from './json.js';
 import { fromList } from './list.js';
@@ -23,6 +25,7 @@ export const MAX_ROWS = 1_000_000;
 export const NO_HEADER = 'If the table has no header, name its columns, as in --columns a,b.';
 /** How many rows of titles and comments may stand above the header. */
 const PREAMBLE = 20;
+const COMMENTS_ABOVE_JSON = /^(?:(?:\/\/|#).*\r?\n){1,20}(?=\s*(?:\[\s*)?\{\s*")/;
 
 /** `wanted` are the names that the command seems to use. They tell the header from a title above it. */
 export async function readTable(file: string, wanted: string[], signal?: AbortSignal): Promise<Table> {
@@ -43,7 +46,10 @@ export async function readList(file: string, columns: string[], signal?: AbortSi
 }
 
 async function readText(file: string, signal?: AbortSignal): Promise<string> {
-  const text = withoutFence(await readInput(file, signal));
+  // Blanking the comments above JSON lets lines keep their numbers.
+  const text = withoutFence(await readInput(file, signal)).replace(COMMENTS_ABOVE_JSON, (all) =>
+    all.replace(/\S/g, ''),
+  );
   if ((text.match(/\n/g)?.length ?? 0) > MAX_ROWS + PREAMBLE)
     badUsage(`${sourceName(file)} has more than ${MAX_ROWS} lines. Split it.`);
   return text;
