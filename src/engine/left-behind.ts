@@ -15,7 +15,7 @@ import { isUnwrittenInput } from '../storage/migrations/format-1.js';
 import { hasAcknowledgedSuspend } from '../storage/outbox.js';
 import { takeFromParcel } from '../storage/parcels.js';
 import { takeFromOldHome, takeReturned, transferLeftovers } from '../storage/returned-files.js';
-import { type RunRecord, readRunRecord, runRecordFile } from '../storage/run-record.js';
+import { type RunRecord, readRunRecord, routineRecord, runRecordFile } from '../storage/run-record.js';
 import { lstat, readEnd, removeIfEmpty, revalidate, unlink } from '../support/files.js';
 
 const STDERR_TAIL_BYTES = 2048;
@@ -32,7 +32,8 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   const read = (): RunRecord | undefined =>
     launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
   // An NFS client may remember that a name was missing, but a name that it finds is there.
-  let record = member && read();
+  const seconds = member?.bundle.log.routineSeconds(member.index);
+  let record = seconds === undefined ? member && read() : routineRecord(seconds);
   if (!record) revalidate(path.dirname(paths.dir));
   if (!record?.boxless || spec.outputs.length > 0 || spec.placement) revalidate(paths.dir);
   record ??= read();
@@ -67,11 +68,12 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
 
 /** Every entry counts against a quota, so a unit that has ended keeps only what somebody may want to read. */
 export function tidyAfterEnd({ paths, spec, history }: UnitRecord, attempt: Attempt): void {
-  if (!attempt.job?.launched || spec.adopted) return;
+  // A member seldom has a record, and deleting its config would cost a tenth of a short one's time.
+  if (!attempt.job?.launched || spec.adopted || memberOf(attempt.job.id)) return;
   unlink(paths.file(CLIENT_CONFIG));
   const keepCarry = attempt.verdict?.state !== 'finished';
   if (spec.checkpoint && !keepCarry) fs.rmSync(paths.file(CARRY), { recursive: true, force: true });
-  if (!attempt.job.transfer || memberOf(attempt.job.id)) return;
+  if (!attempt.job.transfer) return;
   unlink(followMark(paths));
   for (const entry of transferLeftovers(paths, attempt.number, keepCarry))
     fs.rmSync(entry, { recursive: true, force: true });

@@ -92,6 +92,7 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
   const variables = {
     dc_program: options.program,
     dc_stdin: options.stdin,
+    dc_exports: options.member && spec.env.length > 0,
     dc_own_stdout: options.ownStdout && !sandbox,
     dc_user_log: options.userLog,
     dc_confined: spec.outsideLinks === false,

@@ -27,6 +27,8 @@ interface MemberState {
   stopping?: string | undefined;
   end?: JobEnd;
   endedAt?: number;
+  /** It has no record, because it wrote every output under its declared name, left no box, and met no fault. */
+  isRoutine?: boolean;
   /** With file transfer: the upload that has its files. */
   parcel?: string | undefined;
 }
@@ -69,13 +71,13 @@ export class BundleLog {
       if (times) this.#cpu.now = 60 * (Number(times[1]) + Number(times[3])) + Number(times[2]) + Number(times[4]);
       return;
     }
-    const [word, first = '', second = '', third, fourth] = line.split(' ');
+    const [word, first = '', second = '', third, fourth, fifth] = line.split(' ');
     const index = Number(first);
     if (word === 'start') {
       const member = this.#touch(index);
       Object.assign(member, { starts: member.starts + 1, since: Number(second), stopping: undefined });
       [this.running, this.#hasStarted] = [index, true];
-    } else if (word === 'end') this.#end(index, Number(second), third === 'yes', Number(fourth));
+    } else if (word === 'end') this.#end(index, Number(second), third === 'yes', Number(fourth), fifth === 'routine');
     else if (word === 'skip') {
       Object.assign(this.#touch(index), { stopped: true }).starts -= 1;
       this.running = undefined;
@@ -100,6 +102,12 @@ export class BundleLog {
 
   isWaiting(index: number): boolean {
     return index !== this.running && !this.isOver(index) && this.#members.get(index)?.reason === undefined;
+  }
+
+  /** Undefined unless the member has ended without a record. */
+  routineSeconds(index: number): number | undefined {
+    const member = this.#members.get(index);
+    return member?.isRoutine ? member.seconds : undefined;
   }
 
   parcelOf(index: number): string | undefined {
@@ -147,8 +155,9 @@ export class BundleLog {
     return isDecided ? end : { type: 'abort', reason: Removal.alone };
   }
 
-  #end(index: number, status: number, killed: boolean, uptime: number): void {
+  #end(index: number, status: number, killed: boolean, uptime: number, isRoutine: boolean): void {
     const member = this.#touch(index);
+    member.isRoutine = isRoutine;
     member.seconds = Math.max(0, Math.round((uptime - member.since) * 100) / 100);
     member.cpuSeconds = Math.max(0, Math.round((this.#cpu.now - this.#cpu.counted) * 100) / 100);
     this.#cpu.counted = this.#cpu.now;

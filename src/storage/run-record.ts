@@ -41,15 +41,7 @@ export function runRecordFile(paths: UnitPaths, transfer: boolean | undefined): 
 export function readRunRecord(file: string, files: UnitFile[]): RunRecord | undefined {
   const text = readEnd(file, 2 ** 22);
   if (!text?.endsWith('\nend\n')) return undefined;
-  const record: RunRecord = {
-    outputs: [],
-    missing: [],
-    away: [],
-    changed: [],
-    arguments: [],
-    fault: undefined,
-    returned: undefined,
-  };
+  const record = emptyRecord();
   for (const line of text.split('\n')) {
     const [word = '', first = '', digest = '', what, after = ''] = line.split(' ');
     const rest = line.slice(word.length + 1);
@@ -66,6 +58,15 @@ export function readRunRecord(file: string, files: UnitFile[]): RunRecord | unde
     else record.fault ??= faultOf(word, rest);
   }
   return record;
+}
+
+/** What the record of a bundle's member would say, if it ended with nothing to note. */
+export function routineRecord(seconds: number): RunRecord {
+  return Object.assign(emptyRecord(), { seconds, boxless: true });
+}
+
+function emptyRecord(): RunRecord {
+  return { outputs: [], missing: [], away: [], changed: [], arguments: [], fault: undefined, returned: undefined };
 }
 
 function faultOf(word: string, detail: string): string | undefined {

@@ -10,18 +10,19 @@
 
 dc_path=$PATH PATH=/usr/bin:/bin:$PATH
 dc_cpus=${_DCAPI_CPUS:-$CUBACORES} dc_config_name='' dc_remote='' dc_home='' dc_group='' dc_program='' dc_plan='' dc_has_proc=''
+dc_probe='' dc_orphans_file=''
 [ ! "/proc/$$" -ef /proc/self ] || dc_has_proc=yes
 dc_newline='
 '
 dc_in_image=${APPTAINER_CONTAINER:-$SINGULARITY_CONTAINER} dc_image='' dc_image_checked=''
 
 dc_read_plan() {
-  dc_notes='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
+  dc_notes='' dc_routine='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
   dc_status=125 dc_killed='' dc_outputs='' dc_project_inputs=''
   [ "$1" != "$dc_plan" ] || return 0
   dc_plan=$1
   dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything=''
-  dc_extras='' dc_confined='' dc_carrier='' dc_save_code='' dc_save_signal='' dc_saved_file=''
+  dc_exports='' dc_extras='' dc_confined='' dc_carrier='' dc_save_code='' dc_save_signal='' dc_saved_file=''
   dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
   dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
   dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages
@@ -62,6 +63,8 @@ dc_decode() {
 }
 
 dc_note() { dc_notes=$dc_notes$*$dc_newline; }
+# What the master can tell by itself of an execution that has no other notes.
+dc_note_routine() { dc_routine=$dc_routine$*$dc_newline; }
 dc_fail() { dc_note "$@" && dc_failed=yes; }
 dc_exists() { [ -e "$1" ] || [ -L "$1" ]; }
 dc_remove() { rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@" 2>/dev/null; rm -rf -- "$@"; }; }

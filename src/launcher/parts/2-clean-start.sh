@@ -14,23 +14,26 @@ dc_set_aside() {
   done
 }
 
-# Fails if this very job has succeeded already. HTCondor starts a job again if the schedd dies, or a hold comes, just as
+# AGAIN, which is set if the job is known to have started before. Fails if this very job has succeeded already. HTCondor starts a job again if the schedd dies, or a hold comes, just as
 # it ends. Its result stands.
 dc_enter_unit() {
   dc_unit=${PWD##*/} dc_store=../../store
   dc_record=../$dc_unit.run
   dc_ended='' dc_first=yes
+  [ -z "$1" ] || dc_first=''
   if [ -e "$dc_record" ]; then
     dc_first=''
     while read -r dc_entry; do
       [ "$dc_entry" != "complete $dc_job" ] || return
       [ "$dc_entry" = dropped ] && dc_ended=yes
     done <"$dc_record"
+    true >"$dc_record"
   fi
   if [ -e "$dc_checkpoint" ] || { [ -n "$dc_resume" ] && [ -n "$dc_first" ]; }; then dc_continues=yes; fi
   [ -z "$dc_ended" ] || dc_continues=''
-  # The record stays empty until the program has ended, when writing it shows whether the disk has filled up.
-  true >"$dc_record" || exit 125
+  # The probe stays empty until the program has ended, when writing it shows whether the disk has filled up. The program
+  # gets it as descriptor 9, which marks its processes. The members of a bundle share one, and any other job uses its record.
+  true >"${dc_probe:=$dc_record}" || exit 125
   [ -z "$dc_own_stdout" ] || command exec >dc_stdout.txt 7>&1 || dc_fail layout
   [ -n "$dc_continues$dc_first" ] || dc_set_aside || dc_fail layout
 }
@@ -38,6 +41,7 @@ dc_enter_unit() {
 # The job gets a directory below HTCondor's, where it can neither see nor delete the files of HTCondor and the relay.
 dc_enter_sandbox() {
   dc_laid=../_dcapi_laid dc_store=.. dc_record=../_dcapi_back/_dcapi_run dc_returned=../_dcapi_back/_dcapi_returned.$dc_mark
+  dc_probe=$dc_record
   mkdir -p _dcapi_work _dcapi_relay "_dcapi_back/_dcapi_returned.$dc_mark/files" && cd _dcapi_work || exit 125
   mv -- "../$dc_inbox" "../$dc_system" .
   if [ -n "$dc_resume" ] || [ -e "../$dc_checkpoint" ] || [ -e "../_dcapi_carry/$dc_checkpoint" ]; then dc_continues=yes; fi

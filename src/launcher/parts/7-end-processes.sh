@@ -2,11 +2,12 @@
 
 # A process can leave its session, close the files that it inherited, or clear its environment, but seldom does all.
 dc_is_the_jobs() {
-  [ "/proc/$1/fd/9" -ef "$dc_record" ] && return
+  [ "$1" != $$ ] || return
+  [ "/proc/$1/fd/9" -ef "$dc_probe" ] && return
   # It is at work in the directory of another unit or bundle.
   [ -n "$dc_carrier" ] || [ ! -e "/proc/$1/cwd/../../store" ] || [ ! -e "/proc/$1/fd/9" ] || [ "/proc/$1/cwd" -ef . ] ||
     [ "/proc/$1/cwd/../.." -ef . ] || return
-  [ "$1" != $$ ] && [ ! "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && read -r dc_entry <"/proc/$1/comm" || return
+  [ ! "/proc/$1/fd/4" -ef ../_dcapi_relay/end ] && read -r dc_entry <"/proc/$1/comm" || return
   # A shell reads a byte at a time, so it spares itself the daemons that are starting other jobs.
   case $dc_entry in condor_s*) return 1 ;; esac
   # apptainer's own processes have the job's stdout, and serve the image's files.

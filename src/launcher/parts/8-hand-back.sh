@@ -75,6 +75,7 @@ dc_tidy_output() {
 # The pattern is shell code. With a folder, it is tried there and in every folder below, which is what ** asks for.
 dc_expand() {
   dc_matched=''
+  [ $# -lt 4 ] || dc_note glob
   if dc_exists "$2" || [ $# -lt 4 ]; then
     ! dc_exists "$2" || "$1" "$2"
     return 0
@@ -106,7 +107,7 @@ dc_take_output() {
   if [ -n "$dc_confined" ] && dc_leads_outside "$1"; then dc_fail unusable outside "$1" && dc_matched=yes && return; fi
   dc_tidy_output "$1"
   dc_outputs=$dc_outputs$1$dc_newline dc_matched=yes
-  dc_note output "$1"
+  dc_note_routine output "$1"
 }
 
 dc_output() {
@@ -175,14 +176,14 @@ dc_drop_unchanged() {
 
 dc_drop_copies() {
   if [ -e "$dc_system" ] || [ -e "$dc_outbox" ] || [ -e "$dc_subresults" ] || [ -e .dcapi ]; then
+    dc_note boxes
     for dc_entry in "$dc_system"/acknowledge.*; do [ -e "$dc_entry" ] && return; done
   else
-    dc_note boxless
+    dc_note_routine boxless
   fi
   [ -n "$dc_signalled" ] && [ -e "$dc_checkpoint" ] && return
-  dc_note dropped
-  # The master deletes it. By then it may be on the disk, where freeing its block can take as long as a short job.
-  [ -n "$dc_everything" ] || [ -L _dcapi_configfile.txt ] || [ ! -f _dcapi_configfile.txt ] || true >_dcapi_configfile.txt
+  dc_note_routine dropped
+  [ "$dc_probe" != "$dc_record" ] || dc_empty_config
   [ -z "$dc_compared" ] || [ -n "$dc_everything" ] || (export LC_ALL=C && dc_drop_unchanged)
   dc_drop
   [ -n "$dc_copies" ] || return 0
@@ -192,7 +193,7 @@ dc_drop_copies() {
 
 dc_check_results() {
   # This needs a new block, and comes before anything is deleted. So it fails if the job has filled the disk.
-  echo >>"$dc_record" 2>/dev/null || dc_fail full
+  echo 2>&- >>"$dc_probe" || dc_fail full
   [ -w . ] || chmod u+rwx .
   if [ -z "$dc_sandbox" ]; then
     [ -z "$dc_own_stdout" ] || dc_restore 7 dc_stdout.txt
@@ -204,8 +205,13 @@ dc_check_results() {
   [ -z "$dc_everything" ] || for dc_entry in * .[!.]*; do
     if [ -e "$dc_entry" ] && ! dc_is_ours "$dc_entry" && [ "./$dc_entry" != "$dc_program" ]; then dc_output "$dc_entry"; fi
   done
-  dc_note ran "$dc_began" "$dc_now"
-  if [ "$dc_status" = 0 ] && [ -z "$dc_failed$dc_signalled" ]; then dc_note complete "$dc_job"; fi
+  dc_note_routine ran "$dc_began" "$dc_now"
+  if [ "$dc_status" = 0 ] && [ -z "$dc_failed$dc_signalled" ]; then dc_note_routine complete "$dc_job"; fi
 }
 
-dc_write_record() { printf '\n%send\n' "$dc_notes" >>"$dc_record"; }
+# The master deletes it. By then it may be on the disk, where freeing its block can take as long as a short job.
+dc_empty_config() {
+  [ -n "$dc_everything" ] || [ -L _dcapi_configfile.txt ] || [ ! -f _dcapi_configfile.txt ] || true >_dcapi_configfile.txt
+}
+
+dc_write_record() { printf '\n%send\n' "$dc_notes$dc_routine" >>"$dc_record"; }

@@ -134,14 +134,12 @@ dc_carry() {
     dc_watch_worker
     [ "$dc_status" != 0 ] || break
     dc_read_step
-    dc_directory=$(sed -n "s/^dc_member $dc_index \([^ ]*\) .*/\1/p" _dcapi_members)
-    [ -n "$dc_remote" ] || dc_directory=../../$dc_directory
-    dc_group=$dc_worker dc_oldest=$$ dc_mark=$dc_bundle_mark. dc_record=$dc_directory.run dc_now=$dc_began
+    dc_group=$dc_worker dc_oldest=$$ dc_mark=$dc_bundle_mark. dc_probe=_dcapi_probe dc_now=$dc_began
     dc_end_processes
     [ "$dc_status" -gt 128 ] && [ -z "$dc_leaving" ] && { [ "$dc_step" = start ] || [ "$dc_step" = ran ]; } || exit 125
     read -r dc_now _ </proc/uptime
     dc_outlive_kill
-    echo "end $dc_index $dc_status yes $dc_now ." >&5 || exit 125
+    echo "end $dc_index $dc_status yes $dc_now recorded ." >&5 || exit 125
     [ -z "$dc_temporary" ] || dc_empty_temporary
     [ -z "$dc_remote" ] || dc_await_upload "$dc_index"
   done

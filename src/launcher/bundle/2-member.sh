@@ -1,7 +1,7 @@
 # The worker, which runs the members of a bundle one after the other. It starts no process but the member's program,
 # unless there are files to copy. It leads a process group, so a member that signals its own group reaches no further.
 #
-# Descriptor 5 appends to the bundle's events, which model/bundle-log.ts reads.
+# Descriptor 5 appends to the bundle's events, which model/bundle-log.ts reads. Descriptor 9 is the members' probe.
 
 # storage/bundles.ts writes the requests. Each has how to stop, "all" or "waiting", and the members' numbers.
 dc_read_stops() {
@@ -9,32 +9,17 @@ dc_read_stops() {
     read -r dc_how dc_entry <"$dc_bundle/_dcapi_stop.$dc_next_stop" || return
     for dc_entry in $dc_entry; do eval "dc_pass_$dc_entry=1 dc_stop_${dc_how}_$dc_entry=1"; done
     [ -z "$dc_carrier" ] || echo "seen $dc_next_stop ." >&5
-    dc_next_stop=$((dc_next_stop + 1))
+    dc_next_stop=$((dc_next_stop + 1)) dc_any_passed=yes
   done
 }
 
-# In the foreground, the program keeps SIGINT and SIGQUIT. The shell prints a line if a signal has killed it.
-dc_run_member() {
-  (
-    exec 2>&8 3<&- 5>&- 6>&- 7>&- 8>&- 9<"$dc_record"
-    [ -z "$dc_stdin" ] || exec <"./$dc_stdin"
-    PATH=$dc_path _DCAPI_RUN=$dc_mark
-    dc_exec_member "$dc_program" "$@"
-  )
-  dc_status=$?
-}
-
-# The member's own variables, which may include those for threads.
-dc_export() {
-  unset OMP_THREAD_LIMIT
-  # shellcheck disable=SC2163
-  export "$@"
-  [ -z "$dc_cpus" ] || dc_limit_threads
-}
-
 dc_empty_temporary() {
-  for dc_entry in "$dc_temporary"/* "$dc_temporary"/.[!.]* "$dc_temporary"/..?*; do
-    if dc_exists "$dc_entry" || [ ! -w "$dc_temporary" ]; then dc_remove "$dc_temporary" && mkdir "$dc_temporary" && return; fi
+  for dc_entry in "$dc_temporary"/* "$dc_temporary"/.*; do
+    case $dc_entry in
+    */. | */..) continue ;;
+    */\* | */.\*) [ -e "$dc_entry" ] || [ -L "$dc_entry" ] || [ ! -w "$dc_temporary" ] || continue ;;
+    esac
+    dc_remove "$dc_temporary" && mkdir "$dc_temporary" && return
   done
 }
 
@@ -54,21 +39,13 @@ dc_await_upload() {
   exit 125
 }
 
-# HTCondor kills a job's processes one by one, and may get to a member first. That is no end of the member's own, so a
-# SIGKILL is recorded only by a shell that outlives it.
-dc_outlive_kill() { [ "$dc_status" != 137 ] || sleep 0.5; }
-
+# ARGUMENT... Sets dc_how to "routine" if there is no record, because the end event says all.
 dc_execute_member() {
-  command exec 2>dc_stderr.txt 8>&2 || dc_fail layout
+  [ -n "$dc_first" ] || true >dc_stderr.txt
+  command exec 2>>dc_stderr.txt 8>&2 || dc_fail layout
   dc_before
   if [ -z "$dc_failed$dc_signalled$dc_leaving" ]; then
-    dc_run_member "$@" 2>>"$dc_record"
-    read -r dc_now _ </proc/uptime
-    echo "ran $dc_index ." >&5
-    [ "$dc_status" -le 128 ] || [ ! -s "$dc_record" ] || dc_killed=yes
-    dc_end_processes
-    dc_oldest=${dc_newest:-0}
-    dc_outlive_kill
+    dc_run_member "$@"
     # It was evicted, and starts over when the bundle does.
     [ -z "$dc_leaving" ] || [ -z "$dc_signalled" ] || exit 0
     dc_check_results
@@ -77,7 +54,7 @@ dc_execute_member() {
   fi
   if [ -z "$dc_remote" ]; then
     dc_drop_copies
-    dc_write_record
+    if [ -z "$dc_notes" ]; then dc_how=routine; else dc_write_record; fi
   else
     [ -z "$dc_compared" ] || (export LC_ALL=C && dc_prune_outputs)
     dc_write_record || { dc_outputs='' && true >dc_stdout.txt; }
@@ -89,9 +66,12 @@ dc_execute_member() {
 # The paths to the requests and to the members lead through the carrier. A dead one still takes signals for a while.
 dc_has_carrier() { [ -d "$dc_bundle" ]; }
 
+# NUMBER. Whether the member has ended or must not run. If not, dc_again tells whether it has started before.
+dc_is_passed() { eval "dc_again=\$dc_again_$1 && [ -n \"\$dc_pass_$1\" ]"; }
+
 # NUMBER DIRECTORY TIME_LIMIT PLAN ARGUMENT... The file of members has a call for each.
 dc_member() {
-  eval "[ -z \"\$dc_pass_$1\" ]" || return 0
+  [ -z "$dc_any_passed" ] || ! dc_is_passed "$1" || return 0
   read -r dc_began _ </proc/uptime
   [ -z "$dc_leaving" ] && dc_has_carrier || exit 0
   [ -z "$dc_index" ] || [ "${dc_began%.*}" -lt "$dc_until" ] || exit 0
@@ -99,18 +79,18 @@ dc_member() {
   # This comes before the look at the requests. So a request that is seen earlier in the events is always obeyed.
   echo "start $1 $dc_began $3 ." >&5 || exit 125
   dc_read_stops
-  dc_has_carrier || exit 0
-  eval "[ -z \"\$dc_pass_$1\" ]" || { echo "skip $1 ." >&5 && return; }
+  [ -z "$dc_any_passed" ] || ! dc_is_passed "$1" || { echo "skip $1 ." >&5 && return; }
   dc_read_plan "$4"
-  if cd -P "$dc_home/$2" 2>/dev/null; then
+  dc_how=recorded
+  # This also shows that the carrier was alive for the look at the requests.
+  if cd -P "$dc_members/$2" 2>&-; then
     shift 4
     unset OLDPWD
-    if dc_enter_unit; then dc_execute_member "$@"; else dc_status=0; fi
+    if dc_enter_unit "$dc_again"; then dc_execute_member "$@"; else dc_status=0; fi
   else
     dc_has_carrier || exit 0
   fi
-  times >&5
-  echo "end $dc_index $dc_status ${dc_killed:-no} $dc_now ." >&5 || exit 125
+  { times; echo "end $dc_index $dc_status ${dc_killed:-no} $dc_now $dc_how ."; } >&5 || exit 125
   [ -z "$dc_remote" ] || dc_await_upload "$dc_index"
 }
 
@@ -118,11 +98,14 @@ dc_work() {
   trap 'dc_signalled=yes' HUP INT QUIT TERM USR1 USR2
   trap 'dc_leaving=yes' VTALRM
   trap 'kill -s USR1 "$PPID"' EXIT
-  dc_leaving='' dc_index='' dc_carrier='' dc_group=$$ dc_oldest=$$ dc_own_stderr=yes dc_option=--
+  dc_leaving='' dc_index='' dc_carrier='' dc_group=$$ dc_oldest=$$ dc_own_stderr=yes dc_option=-- dc_again='' dc_any_passed=''
   # These paths hold even if the instance is moved meanwhile.
-  dc_bundle=/proc/$PPID/cwd dc_home=/proc/$PPID/cwd/../..
-  [ -z "$dc_remote" ] || dc_home=$PWD
-  eval "$(sed -n 's/^end \([0-9]*\) .* \.$/dc_pass_\1=1/p' _dcapi_events)"
+  dc_bundle=/proc/$PPID/cwd dc_members=/proc/$PPID/cwd/../.. dc_probe=/proc/$$/fd/9
+  dc_home=$dc_members
+  [ -z "$dc_remote" ] || dc_home=$PWD dc_members=$dc_bundle
+  true >_dcapi_probe && exec 9<_dcapi_probe || exit 125
+  eval "$(sed -n 's/^end \([0-9]*\) .* \.$/dc_pass_\1=1/p; s/^start \([0-9]*\) .*/dc_again_\1=1 dc_any_passed=yes/p' _dcapi_events)"
+  dc_find_shortcuts
   echo 'worker .' >&5
   # shellcheck source=/dev/null
   . ./_dcapi_members
