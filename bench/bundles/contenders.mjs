@@ -1,5 +1,6 @@
-// Runs one workload in each way. All give the seconds from their start until every output has been read and checked.
+// Runs one workload in each way. All give the seconds from their start until every output has been read, and check them.
 import fs from 'node:fs';
+import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { DCAPI } from '../commands.mjs';
@@ -30,11 +31,20 @@ async function emptyQueue() {
     await sleep(500);
 }
 
-/** `inspect` gets the folder afterwards. */
-function timeOurs(backend, prepare, inspect) {
-  return inInstance(backend, async (dir) => {
-    const took = await seconds(prepare(dir));
-    await inspect?.(dir);
+/** `prepare` gives Node's arguments, and `outputOf` a task's output for a printed line. `inspect` gets the folder afterwards. */
+function timeOurs(backend, pauses, { prepare, outputOf, inspect }) {
+  return inInstance(backend, async (cwd) => {
+    const args = prepare(cwd);
+    const began = performance.now();
+    const outputs = [];
+    let took;
+    const run = execa(process.execPath, args, { cwd, buffer: { stdout: false } });
+    createInterface(run.stdout).on('line', (line) => {
+      if (outputs.push(outputOf(line)) === pauses.length) took = (performance.now() - began) / 1000;
+    });
+    await run;
+    check(outputs.join(''), pauses);
+    await inspect?.(cwd);
     if (backend === 'condor') await emptyQueue();
     return took;
   });
@@ -43,22 +53,19 @@ function timeOurs(backend, prepare, inspect) {
 export function library(backend, pauses, inspect) {
   const prepare = (cwd) => {
     fs.writeFileSync(`${cwd}/commands.json`, JSON.stringify(commandsOf(pauses)));
-    const args = [`${import.meta.dirname}/map.mjs`, 'commands.json'];
-    return async () => check((await execa(process.execPath, args, { cwd })).stdout, pauses);
+    return [`${import.meta.dirname}/map.mjs`, 'commands.json'];
   };
-  return timeOurs(backend, prepare, inspect);
+  return timeOurs(backend, pauses, { prepare, outputOf: (line) => `${line}\n`, inspect });
 }
 
 export function commandLine(backend, pauses) {
-  return timeOurs(backend, (cwd) => {
+  const prepare = (cwd) => {
     fs.writeFileSync(`${cwd}/rows.csv`, `n,pause\n${pauses.map((pause, n) => `${n},${pause}\n`).join('')}`);
     const options = ['--json', '--each', 'rows.csv', ...(backend === 'local' ? [] : ['--bundle', 'auto'])];
-    const args = [DCAPI, 'run', ...options, '--', ...commandOf(pauses)('{n}', '{pause}')];
-    return async () => {
-      const lines = (await execa(process.execPath, args, { cwd, maxBuffer: 1e9 })).stdout.split('\n');
-      check(lines.map((line) => fs.readFileSync(JSON.parse(line).result.stdout, 'utf8')).join(''), pauses);
-    };
-  });
+    return [DCAPI, 'run', ...options, '--', ...commandOf(pauses)('{n}', '{pause}')];
+  };
+  const outputOf = (line) => fs.readFileSync(JSON.parse(line).result.stdout, 'utf8');
+  return timeOurs(backend, pauses, { prepare, outputOf });
 }
 
 export function xargs(pauses) {

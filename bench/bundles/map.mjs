@@ -11,6 +11,6 @@ const specs = JSON.parse(fs.readFileSync(process.argv[2])).map(([executable, ...
 }));
 const outputs = [];
 for await (const { result } of master.map(specs)) outputs.push(fs.readFileSync(result.stdout, 'utf8'));
+process.stdout.write(outputs.join(''));
 await master.close();
 fs.writeFileSync('peak', String(process.resourceUsage().maxRSS / 1024));
-process.stdout.write(outputs.join(''));

@@ -64,7 +64,8 @@ export class Catalog {
 
   /** The unit with this id. It may be destroyed, and still have its directory. */
   find(id: string): UnitRecord | undefined {
-    for (const batch of this.#recent) {
+    // Until the index has its map, searching the loaded batches is quicker, and may spare reading every summary.
+    for (const batch of this.#ids.hasMap ? [] : this.#recent) {
       const unit = batch.get(id) && batch.refresh().get(id);
       if (unit) return unit;
     }

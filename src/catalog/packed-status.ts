@@ -87,9 +87,19 @@ export function unpack(packed: PackedStatuses, row: number, paths: InstancePaths
 
 function flatten(status: Status) {
   const { id, owner, key, tag, state, jobId, attempt, reason, superseded, createdAt, updatedAt, result } = status;
-  const usage = result?.usage;
+  const usage = result?.usage ?? noUsage();
   return {
-    ...{ id, owner, key, tag, state, jobId, attempt, reason, superseded, createdAt, updatedAt },
+    id,
+    owner,
+    key,
+    tag,
+    state,
+    jobId,
+    attempt,
+    reason,
+    superseded,
+    createdAt,
+    updatedAt,
     meta: JSON.stringify(status.meta),
     ok: result?.ok ?? false,
     exitCode: result?.exitCode ?? null,
@@ -97,7 +107,13 @@ function flatten(status: Status) {
     outputs: Object.keys(result?.outputs ?? {}).join('\0'),
     missingOutputs: result?.missingOutputs.join('\0') ?? '',
     stderrTail: result?.stderrTail ?? null,
-    ...(usage ?? noUsage()),
+    cpuSeconds: usage.cpuSeconds,
+    wallSeconds: usage.wallSeconds,
+    peakMemoryMb: usage.peakMemoryMb,
+    bytesSent: usage.bytesSent,
+    bytesReceived: usage.bytesReceived,
+    starts: usage.starts,
+    host: usage.host,
   };
 }
 

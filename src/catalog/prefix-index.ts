@@ -14,6 +14,10 @@ export class PrefixIndex {
   #mapped = 0;
   #searches = 0;
 
+  get hasMap(): boolean {
+    return this.#mapped > 0;
+  }
+
   add(batch: number, prefixes: string): void {
     this.#texts.push([batch, prefixes]);
   }
@@ -23,11 +27,11 @@ export class PrefixIndex {
     const prefix = prefixOf(start);
     if (start.length < LENGTH || ++this.#searches <= SEARCHES_BEFORE_MAP)
       return this.#texts.flatMap(([batch, prefixes]) => (prefixes.includes(prefix) ? batch : []));
-    for (const [batch, prefixes] of this.#texts.slice(this.#mapped)) {
+    for (; this.#mapped < this.#texts.length; this.#mapped += 1) {
+      const [batch, prefixes] = this.#texts[this.#mapped] as [number, string];
       for (let at = 0; at < prefixes.length; at += LENGTH + 1)
         this.#put(numberOf(prefixes.slice(at, at + LENGTH + 1)), batch);
     }
-    this.#mapped = this.#texts.length;
     const found = this.#map.get(numberOf(prefix)) ?? [];
     return typeof found === 'number' ? [found] : found;
   }

@@ -170,6 +170,9 @@ export class JournalWriter {
 
 // UnitRecord reads the type at the start of a line and the row at its end, without parsing it.
 function serialize(entry: Entry): string {
+  const json = JSON.stringify(entry);
+  const wanted = entry.type === 'created' && entry.spec.row ? `"row":"${entry.spec.row}"}}` : '';
+  if (json.startsWith('{"type":') && json.endsWith(wanted)) return json;
   if (entry.type !== 'created') return JSON.stringify(Object.assign({ type: entry.type }, entry));
   const { row, ...spec } = entry.spec;
   return JSON.stringify({ type: entry.type, at: entry.at, spec: Object.assign(spec, { row }) });

@@ -2,9 +2,10 @@
 import { mean } from './forecast/figures.js';
 import type { BackendName, Limits } from './schema.js';
 
-/** One submit call takes this many bundled units, so no bundle has more. */
 export const LARGEST_BUNDLE = 5000;
-const LARGEST_AUTOMATIC = 1000;
+const LARGEST_AUTOMATIC = 2000;
+/** Each call gives every slot a bundle of its own, so few calls make few jobs. No bundle spans two calls. */
+const UNITS_PER_JOB_OF_A_CALL = 20;
 /** The local back end bundles this many units by itself. */
 export const MANY_LOCAL = 100;
 /** The seconds of waiting members that make it worthwhile to take some back from a bundle. */
@@ -55,6 +56,6 @@ export function automaticSizes(count: number, conditions: Conditions): number[][
 /** How many units with this setting are worth gathering for one submit call. */
 export function unitsPerCall(bundle: Limits['bundle'], ordinary: number): number {
   if (bundle === undefined || bundle === 1) return ordinary;
-  const wanted = Math.min(LARGEST_BUNDLE, 10 * ordinary);
+  const wanted = UNITS_PER_JOB_OF_A_CALL * ordinary;
   return bundle === 'auto' ? wanted : Math.max(bundle, wanted - (wanted % bundle));
 }

@@ -2,7 +2,7 @@
 // of their files. Resources, time limit, retries and priority are left out, because they do not change a result.
 import path from 'node:path';
 import { CLIENT_CONFIG } from '../box/names.js';
-import { hashOf, sha256 } from '../support/crypto.js';
+import { hashOf } from '../support/crypto.js';
 import { isSameArgument } from './argument-files.js';
 import type { History } from './history.js';
 import type { StoredSpec, UnitFile } from './schema.js';
@@ -47,9 +47,7 @@ export function displayName(name: string): string {
 /** A name-based UUID of version 8 (RFC 9562). */
 export function idOfKey(instance: string, key: string, owner?: string | null): string {
   // An instance's name has no NUL, and neither has an owner's.
-  const hex = sha256()
-    .update(owner ? `\0${owner}\0${instance}/${key}` : `${instance}/${key}`)
-    .digest('hex');
+  const hex = hashOf(owner ? `\0${owner}\0${instance}/${key}` : `${instance}/${key}`);
   const variant = '89ab'[Number.parseInt(hex.charAt(16), 16) % 4];
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }

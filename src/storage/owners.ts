@@ -54,6 +54,11 @@ export class Owners {
     return id;
   }
 
+  /** Unlike `self`, this writes nothing. */
+  hasMade(call: string | undefined): boolean {
+    return call?.startsWith(`${this.#id}.`) ?? false;
+  }
+
   get #machine(): string {
     this.#machineId ??= machineId();
     return this.#machineId;

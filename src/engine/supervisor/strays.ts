@@ -41,7 +41,11 @@ export class Strays {
   }
 
   #fateOf({ unit: unitId, id, call, state }: QueuedJob): Fate {
-    if (state === 'leaving' || this.catalog.instance.calls.isActive(call)) return 'leave';
+    const known = this.catalog.find(unitId);
+    const job = known && !known.isDestroyed && !known.damage ? known.attempt?.job : undefined;
+    const isAsExpected = (state === 'idle' || state === 'running') && job?.id === id && job.call === call;
+    if (isAsExpected || state === 'leaving' || this.catalog.instance.calls.isActive(call)) return 'leave';
+    // The call may have journaled the job, and ended, since the first look.
     const unit = this.catalog.find(unitId);
     // An instance that has moved away from this path may still have jobs running under its tag.
     if (!unit || unit.isDestroyed || unit.lostItsDirectory)

@@ -36,6 +36,8 @@ export class Supervisor {
   /** The hosts whose local queues have jobs of these units. */
   readonly #localHosts = new Set<string | undefined>();
   #hasSeenBundles = false;
+  /** Jobs that this process has just submitted need no check yet. */
+  #firstCheckAt: number | undefined;
   #failures = 0;
   /** While the queue is full: how long to wait after a job has left it. */
   #refillMs: number | undefined;
@@ -44,7 +46,7 @@ export class Supervisor {
     private readonly submitter: Submitter,
     private readonly actions: JobActions,
     private readonly recovery: Recovery,
-    reconciler: Reconciler,
+    private readonly reconciler: Reconciler,
     holdChecks: HoldChecks,
     bundles: BundleUpkeep,
     private readonly backends: Backends,
@@ -68,6 +70,10 @@ export class Supervisor {
     if (this.live.get(id) !== unit || !attempt) this.forget(id);
     if (!attempt) return;
     this.live.set(id, unit);
+    if (attempt.job) {
+      const isOwn = unit.batch.instance.owners.hasMade(attempt.job.call);
+      this.#firstCheckAt = isOwn ? (this.#firstCheckAt ?? now() + this.reconciler.intervalMs) : 0;
+    }
     this.#hasSeenBundles ||= unit.member !== undefined;
     if (attempt.job?.backend === 'local') this.#localHosts.add(attempt.job.place);
     if (attempt.job || unit.batch.instance.calls.isActive(attempt.call)) this.#unsubmitted.delete(unit);
@@ -95,6 +101,7 @@ export class Supervisor {
 
   /** For when there is reason to think that a log is incomplete. */
   reconcileSoon(): void {
+    this.#firstCheckAt = 0;
     this.#tasks.reconcile.dueWithin(0);
   }
 
@@ -108,7 +115,7 @@ export class Supervisor {
       this.#asked.size > 0 && enforce.runIfDue(),
       this.#hasSeenBundles && bundles.runIfDue(),
       this.#passing.size > 0 && holds.runIfDue(),
-      this.live.size > this.#unsubmitted.size && reconcile.runIfDue(),
+      this.live.size > this.#unsubmitted.size && now() >= (this.#firstCheckAt ?? 0) && reconcile.runIfDue(),
     ];
     for (const host of this.#localHosts) {
       const trouble = this.backends.localAt(host).nudge();
