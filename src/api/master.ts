@@ -103,6 +103,17 @@ export class Master implements AsyncDisposable {
     yield* settledRows(this.#engine, all, (await this.sweep(all, options)).units, options.signal);
   }
 
+  /** As `wait` of each unit, at far less cost for thousands. It gives their statuses in the same order. */
+  waitAll(units: readonly WorkUnit[], options: Waiting = {}): Promise<Status[]> {
+    return this.#run(async ({ watcher }) => {
+      checkOptions('option', options, ['signal']);
+      throwIfAborted(options.signal);
+      const statuses = new Map<string, Status>();
+      for await (const status of watcher.settled(units, options.signal)) statuses.set(status.id, status);
+      return units.map(({ id }) => statuses.get(id) as Status);
+    });
+  }
+
   /** Has condor_submit expand a submit file, and gives a spec for each of its jobs, to pass to `sweep`. */
   readSubmitFile(file: string, options: SubmitFileOptions = {}): Promise<SubmitFile> {
     return this.#run((engine) => expandSubmitFile(engine, this.config, file, options));

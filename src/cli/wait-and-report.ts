@@ -59,7 +59,7 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   await progress;
 
   const statuses = settled.map(({ status }) => status);
-  if (out.json || !(options.streamOutput || process.stdout.isTTY)) for (const status of statuses) out.status(status);
+  if (out.json || !(options.streamOutput || process.stdout.isTTY)) out.statuses(statuses);
   const unsuccessful = statuses.filter(({ result }) => !result?.ok);
   const groups = groupRejections(unsuccessful);
   for (const group of groups.slice(0, FAILURES_LISTED))
@@ -113,10 +113,11 @@ async function allSettled(session: Session, units: WorkUnit[]): Promise<Selected
       return [];
     }
   };
-  const first = (
-    await Promise.all(units.map((unit) => unlessGone(unit, unit.wait({ signal: session.signal }))))
-  ).flat();
-  if (first.every(({ status }) => status.result?.ok)) return first;
+  const first = await (await session.master()).waitAll(units, { signal: session.signal }).catch((error: unknown) => {
+    if (!hasCode(error, 'NOT_FOUND')) throw error;
+  });
+  if (first?.every(({ result }) => result?.ok))
+    return units.map((unit, index) => ({ unit, status: first[index] as Status }));
   for (;;) {
     const now: Selected[] = [];
     for (const unit of left) now.push(...(await unlessGone(unit, unit.status())));

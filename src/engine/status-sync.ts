@@ -74,6 +74,18 @@ export class StatusSync {
     }
   }
 
+  /** Whether the unit is in a bundle, and has neither ended nor been held. It leaves errors to `load`. */
+  isMemberOnItsWay(unit: UnitRecord): boolean {
+    try {
+      if (unit.refresh().damage || !unit.member) return false;
+      unit.readLog();
+      const { attempt, log } = unit;
+      return !!attempt && !log.end && !log.hold && !attempt.observed && !this.#endInACopy(unit, attempt);
+    } catch {
+      return false;
+    }
+  }
+
   /** Journals the end of a job whose log does not tell of it. */
   endWithoutEvent(unit: UnitRecord, attempt: Attempt, end: JobEnd, usage?: Usage): void {
     if (this.syncStatus(unit).state !== 'running' || unit.attempt !== attempt || unit.log.end) return;

@@ -2,8 +2,11 @@
 import { once } from 'node:events';
 import { styleText } from 'node:util';
 import type { Status } from '../../index.js';
+import { chunks } from '../../support/collections.js';
 import type { CliErrorCode } from '../exit.js';
 import { safe, safeLine, shortId } from './text.js';
+
+const STATUSES_A_WRITE = 50;
 
 type Stream = NodeJS.WriteStream;
 
@@ -56,8 +59,14 @@ export class Output {
   }
 
   status(status: Status): void {
-    if (this.json) this.object(status);
-    else this.line(safeLine(status.name));
+    this.statuses([status]);
+  }
+
+  statuses(all: readonly Status[]): void {
+    for (const some of chunks(all, STATUSES_A_WRITE)) {
+      if (this.json) this.jsonText(some.map((status) => JSON.stringify(status)).join('\n'));
+      else this.line(some.map(({ name }) => safeLine(name)).join('\n'));
+    }
   }
 
   /** Prose that is the command's answer, on stdout. */

@@ -13,6 +13,9 @@ interface Watched {
 }
 
 const FRESH_MS = 20;
+/** With thousands of members to go, each look should serve many. */
+const MORE_MS_A_MEMBER = 0.05;
+const LONGEST_FRESH_MS = 180;
 /** The time that each poll may spend on the bundles that are not executing. */
 const BUDGET_MS = 1;
 
@@ -41,9 +44,10 @@ export class BundleWatch {
 
   /** Calls `changed` with each member that has news, and whether it has ended. */
   poll(changed: (id: string, hasEnded: boolean) => void): void {
-    this.#rounds.run(BUDGET_MS, (bundle) => bundle.refresh(FRESH_MS));
+    const fresh = Math.min(LONGEST_FRESH_MS, FRESH_MS + MORE_MS_A_MEMBER * this.#ofUnit.size);
+    this.#rounds.run(BUDGET_MS, (bundle) => bundle.refresh(fresh));
     for (const [bundle, watched] of this.#watched) {
-      const { log, carrier } = bundle.carrier.executingSince === undefined ? bundle : bundle.refresh(FRESH_MS);
+      const { log, carrier } = bundle.carrier.executingSince === undefined ? bundle : bundle.refresh(fresh);
       const state = stateOf(bundle);
       if (log.running !== undefined && carrier.events !== watched.events) log.changed.add(log.running);
       for (const index of state === watched.state ? log.changed : watched.units.keys()) {

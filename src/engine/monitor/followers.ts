@@ -10,6 +10,8 @@ export interface Follower {
   };
   /** Whether it waits for what clients put into their boxes. */
   boxes?: boolean;
+  /** It need not see a unit that is known to be on its way. */
+  settledOnly?: boolean;
   /** It serves other followers, and does not keep the monitor running by itself. */
   auxiliary?: boolean;
   /** Called after each look, whether or not anything has changed. No snapshot means that the unit is gone. */
@@ -69,6 +71,11 @@ export class Followers {
 
   mayFollow(id: string): boolean {
     return this.anyOfEverything || this.#ofUnit.has(id);
+  }
+
+  wantOnlySettled(id: string): boolean {
+    for (const { settledOnly } of this.#ofUnit.get(id) ?? []) if (!settledOnly) return false;
+    return !this.anyOfEverything;
   }
 
   /** `tag` is undefined if it is not known, and null if the unit has none. */

@@ -4,7 +4,7 @@ import { BATCH_SLOTS } from '../../catalog/batch.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { ChangeFeed } from '../../catalog/change-feed.js';
 import { notFound, type UnitRecord } from '../../catalog/unit-record.js';
-import { queueState, type Status } from '../../model/status.js';
+import { isSettled, queueState, type Status } from '../../model/status.js';
 import type { Hints } from '../../storage/hints.js';
 import { chunks } from '../../support/collections.js';
 import { RoundRobin } from '../../support/round-robin.js';
@@ -107,6 +107,7 @@ export class Monitor {
             else if (snapshot.status.state === 'unknown' || test(snapshot.status)) resolve(snapshot.status);
           },
           failed: reject,
+          settledOnly: test === isSettled,
         });
         following.add(unit.id);
         ends.push(following.stop, onAbort(signal, reject));
@@ -254,6 +255,7 @@ export class Monitor {
     }
     let snapshot: UnitSnapshot | undefined;
     try {
+      if (this.#trackWithoutStatus(known ?? this.catalog.find(id))) return;
       // A unit that is gone may have left its key to a new one.
       snapshot = this.sync.load(known) ?? this.sync.load(this.catalog.find(id));
     } catch (error) {
@@ -261,13 +263,23 @@ export class Monitor {
       return;
     }
     const followers = this.#followers.of(id, snapshot?.status.tag);
-    if (snapshot) {
-      this.#feed?.track(snapshot.unit.batch);
-      this.#entriesSeen.set(snapshot.unit, snapshot.unit.lines.length);
-    }
+    if (snapshot) this.#noteSeen(snapshot.unit);
     if (snapshot?.status.state === 'running' && followers.length > 0) this.#track(snapshot.unit);
     else this.#forget(id);
     for (const follower of followers) follower.seen(id, snapshot);
+  }
+
+  /** Members come by the thousand, and their statuses cost more than all else that a look does. */
+  #trackWithoutStatus(unit: UnitRecord | undefined): boolean {
+    if (!unit || !this.#followers.wantOnlySettled(unit.id) || !this.sync.isMemberOnItsWay(unit)) return false;
+    this.#noteSeen(unit);
+    this.#track(unit);
+    return true;
+  }
+
+  #noteSeen(unit: UnitRecord): void {
+    this.#feed?.track(unit.batch);
+    this.#entriesSeen.set(unit, unit.lines.length);
   }
 
   #track(unit: UnitRecord): void {

@@ -66,6 +66,7 @@ export class Watcher {
         bell.ring();
       },
       failed,
+      settledOnly: true,
     });
     for (const id of left.keys()) following.add(id);
     try {

@@ -73,7 +73,13 @@ dc_run_member() {
   fi
   read -r dc_now _ </proc/uptime
   echo "ran $dc_index ." >&5
-  if dc_may_have_leftovers; then dc_end_processes; else read -r _ _ _ _ dc_newest </proc/loadavg; fi
+  if dc_may_have_leftovers; then
+    dc_end_processes
+  elif [ "$dc_counted_at" != "${dc_now%?}" ]; then
+    # The next search starts at a process id that is at most a tenth of a second older than its member.
+    dc_counted_at=${dc_now%?}
+    read -r _ _ _ _ dc_newest </proc/loadavg
+  fi
   dc_oldest=${dc_newest:-0}
   [ "$dc_status" -gt 128 ] || return 0
   [ "$dc_printed" = 0 ] || dc_unprint

@@ -13,13 +13,11 @@ dc_read_stops() {
   done
 }
 
+# The carrier has given the directory a time in the future, which lasts only until a member uses it.
 dc_empty_temporary() {
-  for dc_entry in "$dc_temporary"/* "$dc_temporary"/.*; do
-    case $dc_entry in
-    */. | */..) continue ;;
-    */\* | */.\*) [ -e "$dc_entry" ] || [ -L "$dc_entry" ] || [ ! -w "$dc_temporary" ] || continue ;;
-    esac
-    dc_remove "$dc_temporary" && mkdir "$dc_temporary" && return
+  [ "$dc_temporary" -nt "$dc_temporary.mark" ] && [ -w "$dc_temporary" ] && [ -e "$dc_temporary.mark" ] && return
+  for dc_entry in "$dc_temporary"/* "$dc_temporary"/.[!.]* "$dc_temporary"/..?*; do
+    if dc_exists "$dc_entry" || [ ! -w "$dc_temporary" ]; then dc_remove "$dc_temporary" && mkdir "$dc_temporary" && return; fi
   done
 }
 
@@ -99,6 +97,7 @@ dc_work() {
   trap 'dc_leaving=yes' VTALRM
   trap 'kill -s USR1 "$PPID"' EXIT
   dc_leaving='' dc_index='' dc_carrier='' dc_group=$$ dc_oldest=$$ dc_own_stderr=yes dc_option=-- dc_again='' dc_any_passed=''
+  dc_counted_at=''
   # These paths hold even if the instance is moved meanwhile.
   dc_bundle=/proc/$PPID/cwd dc_members=/proc/$PPID/cwd/../.. dc_probe=/proc/$$/fd/9
   dc_home=$dc_members

@@ -39,10 +39,24 @@ dc_stop_member() {
   kill -s CONT "$dc_worker"
 } 2>/dev/null
 
+# Reading the events costs as much as several short members do, so it waits until a process has lasted for 50 ms.
+dc_is_too_young() {
+  [ -e "/proc/$$/task/$$/children" ] && [ "$dc_next_stop" = 1 ] || return
+  dc_entry=''
+  read -r dc_entry _ <"/proc/$dc_worker/task/$dc_worker/children"
+  [ -n "$dc_entry" ] && read -r dc_entry <"/proc/$dc_entry/stat" || return 0
+  # shellcheck disable=SC2086 # The twentieth field after the name is the time of its start.
+  set -- ${dc_entry##*) }
+  [ $((dc_now - ${20:-0})) -lt 5 ]
+} 2>/dev/null
+
 dc_watch_member() {
   # Listing the directory makes an NFS client forget which names it lacked.
   : ./*
   dc_read_stops
+  read -r dc_now _ </proc/uptime
+  dc_now=$((${dc_now%.*} * 100 + 1${dc_now#*.} - 100))
+  ! dc_is_too_young || return 0
   dc_read_step
   [ "$dc_step" = start ] || return 0
   if [ "$dc_watched" != "$dc_index" ]; then dc_watched=$dc_index dc_looks=0 dc_peak=0; fi
@@ -50,8 +64,6 @@ dc_watch_member() {
     dc_measure
     [ "$dc_memory" -le "$dc_peak" ] || { dc_peak=$dc_memory && echo "memory $dc_index $dc_peak ." >&5; }
   fi
-  read -r dc_now _ </proc/uptime
-  dc_now=$((${dc_now%.*} * 100 + 1${dc_now#*.} - 100))
   if eval "[ -n \"\$dc_stop_all_$dc_index\" ]"; then
     dc_stop_member "$dc_index" asked
   elif [ "$dc_limit" -gt 0 ] && [ $((dc_now - ${dc_since%.*} * 100 - 1${dc_since#*.} + 100)) -gt $((dc_limit * 100)) ]; then
@@ -127,6 +139,7 @@ dc_carry() {
   if [ -n "$_CONDOR_SCRATCH_DIR" ] && [ -d "$TMPDIR" ] && mkdir -p "$TMPDIR/_dcapi_tmp"; then
     dc_temporary=$TMPDIR/_dcapi_tmp
     export TMPDIR="$dc_temporary" TMP="$dc_temporary" TEMP="$dc_temporary"
+    { touch -t 220001010000 "$dc_temporary.mark" && touch -t 220001020000 "$dc_temporary"; } 2>/dev/null
   fi
   while [ -z "$dc_leaving" ]; do
     dc_pause=0.5

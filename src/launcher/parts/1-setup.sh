@@ -18,7 +18,7 @@ dc_in_image=${APPTAINER_CONTAINER:-$SINGULARITY_CONTAINER} dc_image='' dc_image_
 
 dc_read_plan() {
   dc_notes='' dc_routine='' dc_failed='' dc_signalled='' dc_pid='' dc_continues='' dc_copies='' dc_compared='' dc_laid=_dcapi_laid
-  dc_status=125 dc_killed='' dc_outputs='' dc_project_inputs=''
+  dc_status=125 dc_killed='' dc_remembers='' dc_outputs='' dc_project_inputs=''
   [ "$1" != "$dc_plan" ] || return 0
   dc_plan=$1
   dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything=''

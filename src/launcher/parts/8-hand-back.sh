@@ -22,14 +22,14 @@ dc_list() {
 
 # Notes the files that were laid out, to learn later which of them the job has left alone.
 dc_remember() {
-  dc_old_find=''
+  dc_old_find='' dc_remembers=yes
   find . -maxdepth 0 -printf '' 2>/dev/null || dc_old_find=yes
   [ -z "$dc_sandbox" ] && [ -n "$dc_continues" ] || dc_list >"$dc_laid" || :
 }
 
 # Sets dc_same to the lines that are as they were, and dc_other to the rest, from before and after.
 dc_compare() {
-  [ -s "$dc_laid" ] || return 0
+  [ -n "$dc_remembers" ] && [ -s "$dc_laid" ] || return 0
   dc_compared=yes
   dc_other=$({ cat "$dc_laid" && dc_list; } | LC_ALL=C sort -r)
   dc_same=$(printf '%s\n' "$dc_other" | LC_ALL=C uniq -d)$dc_newline
