@@ -41,7 +41,12 @@ type Command = Pick<
 >;
 
 export function searchPath({ env, inherited }: Pick<Command, 'env' | 'inherited'>): string {
-  return [...env, ...inherited].flatMap(([name, value]) => (name === 'PATH' ? [value] : [])).join(':');
+  const [own, ours] = [env.find(isPath)?.[1], inherited.find(isPath)?.[1]];
+  return own !== undefined && ours !== undefined ? `${own}:${ours}` : (own ?? ours ?? '');
+}
+
+function isPath([name]: readonly [string, string]): boolean {
+  return name === 'PATH';
 }
 
 /** The first line of a file, if it starts with #!. */

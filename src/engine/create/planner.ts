@@ -7,7 +7,7 @@ import { CLIENT_CONFIG } from '../../box/names.js';
 import { type ClientSettings, clientExecutable, clientSettings } from '../../config/client-settings.js';
 import type { Config } from '../../config/config.js';
 import { hasCode, hasErrno, messageOf } from '../../errors.js';
-import { checkRoom } from '../../model/limits.js';
+import { type CheckedRoom, checkRoom } from '../../model/limits.js';
 import { STDIN } from '../../model/names.js';
 import { plainPath } from '../../model/paths.js';
 import type { StoredInput, StoredSpec } from '../../model/schema.js';
@@ -52,6 +52,7 @@ const URL_LIKE = /^[a-z][a-z0-9+.-]*:\/\//i;
 export class Planner {
   readonly #clients = new Map<string | undefined, ClientSettings & { source: SnapshotSource }>();
   readonly #executables = new Map<string, StoredSpec['executable']>();
+  readonly #rooms = new Map<string, CheckedRoom>();
   readonly #readable = new Map<string, fs.Stats>();
   readonly #inherited = inheritedVariables();
   readonly #umask = currentUmask();
@@ -86,6 +87,9 @@ export class Planner {
     if (stdin === STDIN) inputs.push(planInput(this.paths, STDIN, given.stdin ?? '', texts));
 
     const { id: snapshot, digest } = settings.source;
+    const room = this.#roomOf(given);
+    const { after, gather } = upstreamOf(given, settings.layout);
+    const { destinations, placement } = placementOf(given, this.paths);
     const spec: StoredSpec = {
       id: given.key === undefined ? randomUUID() : idOfKey(this.paths.instance, given.key, given.owner),
       nonce: nonce(),
@@ -100,9 +104,11 @@ export class Planner {
         programInImage(given, container) ?? this.#executableOf(given, project && this.paths.source(project.source)),
       project,
       checkpoint: checkpointOf(given, settings.layout),
-      ...upstreamOf(given, settings.layout),
+      after,
+      gather,
       container,
-      ...placementOf(given, this.paths),
+      destinations,
+      placement,
       args: given.args,
       env: given.env,
       inherited: this.#inherited,
@@ -111,7 +117,9 @@ export class Planner {
       inputs,
       outputs: [...new Set(given.outputs)],
       priority: given.priority,
-      ...checkRoom(given),
+      resources: room.resources,
+      timeLimit: room.timeLimit,
+      steps: room.steps,
       bundle: given.bundle,
       retries: given.retries ?? 0,
       condor: given.condor.map(([command, text]) => [command, String(text)]),
@@ -131,6 +139,14 @@ export class Planner {
       spec.row = rowOf(spec, plan.command, given.executable);
     }
     return plan;
+  }
+
+  #roomOf(given: CheckedSpec): CheckedRoom {
+    const { cpus, memory, disk, gpus } = given.resources;
+    const memo = `${cpus} ${memory} ${disk} ${gpus} ${given.timeLimit} ${typeof memory} ${typeof given.timeLimit}`;
+    const room = this.#rooms.get(memo) ?? checkRoom(given);
+    this.#rooms.set(memo, room);
+    return room;
   }
 
   #settingsOf(client: string | undefined): ClientSettings & { source: SnapshotSource } {
@@ -185,7 +201,7 @@ export class Planner {
 
   #executableOf({ executable, client = '', env }: CheckedSpec, project: string | undefined): StoredSpec['executable'] {
     const dirs = searchPath({ env, inherited: this.#inherited });
-    const memo = `${executable}\0${client}\0${dirs}\0${project}`;
+    const memo = `${executable}\0${client}\0${env.find(([name]) => name === 'PATH')?.[1]}\0${project}`;
     const onPath = executable !== undefined && !executable.includes('/');
     const found =
       this.#executables.get(memo) ?? (onPath ? search(executable, dirs) : this.#byPath(executable, client, project));

@@ -6,10 +6,12 @@ import type { Job } from '../../model/schema.js';
 import { changedVerdict } from '../../model/verdict.js';
 import type { Instance } from '../../storage/instance.js';
 import type { Snapshots } from '../../storage/snapshots.js';
+import { groupBy } from '../../support/collections.js';
 import { stat } from '../../support/files.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { UnitFiles } from '../unit-files.js';
 import { requestForUnit } from './job-request.js';
+import { makeDirectories, WORTH_A_PROCESS } from './member-directories.js';
 import { prepareAttempt } from './prepare-attempt.js';
 import type { SubmitRequest } from './submit-request.js';
 
@@ -21,6 +23,8 @@ export interface Ready {
 }
 
 export class Preparer {
+  readonly #making = new WeakMap<UnitRecord, Promise<boolean>>();
+
   constructor(
     private readonly instance: Instance,
     private readonly files: UnitFiles,
@@ -28,19 +32,42 @@ export class Preparer {
     private readonly writer: JournalWriter,
   ) {}
 
+  /** Starts to make the directories of members that have never had a job. `awaitDirectories` must follow. */
+  beginDirectories(members: UnitRecord[]): void {
+    const units = members.filter((unit) => !unit.damage && !unit.isDestroyed && !hasDirectory(unit));
+    if (units.length < WORTH_A_PROCESS) return;
+    const made = makeDirectories(
+      this.instance,
+      units.map(({ id }) => id),
+    );
+    for (const unit of units) this.#making.set(unit, made);
+  }
+
+  /** A unit that has a job and no directory counts as destroyed, so this comes before its job is journaled. */
+  async awaitDirectories(requests: SubmitRequest[]): Promise<void> {
+    for (const [made, some] of groupBy(requests, ({ unit }) => this.#making.get(unit))) {
+      if (!made) continue;
+      const isWhole = await made;
+      for (const request of some) {
+        this.#making.delete(request.unit);
+        if (!isWhole && !request.answered) request.guard(() => this.instance.makeUnitDir(request.unit.id));
+      }
+    }
+  }
+
   /** Undefined if the request has been answered instead. Only a scheduler's trouble is thrown. */
   async prepare(backend: Backend, request: SubmitRequest, bundle: BundlePlace | undefined): Promise<Ready | undefined> {
     const { unit, attempt } = request;
     try {
       if (request.answered) return undefined;
       const transfer = await backend.transfers(unit.spec);
-      const hasOldCopies = unit.spec.files.some(({ use, snapshot }) => use === 'config' && !snapshot);
+      const hasOldCopies = isImported(unit);
       const changed = this.files.isIncomplete(unit, transfer) ? await this.files.complete(unit, transfer) : [];
       if (changed.length > 0) request.end(changedVerdict(changed));
       // If another process has taken the attempt over, its job may be running in the directory by now.
       unit.refresh();
       if (!request.isOurs()) return void request.succeed('busy');
-      const resumes = await prepareAttempt(this.instance, unit, hasOldCopies);
+      const resumes = !(bundle && this.#making.has(unit)) && (await prepareAttempt(this.instance, unit, hasOldCopies));
       const job = backend.prepare(Object.assign(requestForUnit(unit, attempt, resumes), { bundle }), transfer);
       const log = attempt > 1 || hasOldCopies ? stat(unit.paths.named('CondorLog')) : undefined;
       const logStart = log?.size ? { inode: log.ino, offset: log.size } : undefined;
@@ -61,4 +88,12 @@ export class Preparer {
     );
     await this.writer.sync(units);
   }
+}
+
+function isImported({ spec }: UnitRecord): boolean {
+  return spec.files.some(({ use, snapshot }) => use === 'config' && !snapshot);
+}
+
+function hasDirectory(unit: UnitRecord): boolean {
+  return unit.history.attempts.some(({ job, leftJob }) => job ?? leftJob) || isImported(unit);
 }

@@ -117,6 +117,7 @@ export class SubmitBatch {
     ];
     await this.#defer(jobs.splice(room).flat());
 
+    this.preparer.beginDirectories(jobs.flat().flatMap(({ unit }) => (bundles.has(unit) ? unit : [])));
     this.#assign(this.#waiting(), this.#id);
     const fresh = this.#waiting().filter(({ unit }) => !this.#ready.has(unit.id));
     await this.oldJobs.end(
@@ -165,7 +166,7 @@ export class SubmitBatch {
     }
     this.#refusals = 0;
     const refs = some.map(({ request }, index) => ({ unit: request.unit.id, id: ids[index] ?? '', call: this.#id }));
-    this.#recordJobs(refs, [...places][0] ?? this.#place);
+    await this.#recordJobs(refs, [...places][0] ?? this.#place);
     this.#inDoubt = false;
   }
 
@@ -188,7 +189,8 @@ export class SubmitBatch {
     }
   }
 
-  #recordJobs(refs: JobRef[], place: string): void {
+  async #recordJobs(refs: JobRef[], place: string): Promise<void> {
+    await this.preparer.awaitDirectories(this.requests);
     const found = new Map<SubmitRequest, { ready: Ready; ref: JobRef }>();
     const spare: JobRef[] = [];
     for (const ref of refs) {
@@ -218,7 +220,7 @@ export class SubmitBatch {
       const queue = await (await this.#at(place)).queue('all', signal);
       const isNew = ({ call, state, id }: QueuedJob): boolean =>
         call === this.#id && state === 'staged' && !known.has(`${place} ${id}`);
-      this.#recordJobs(queue.filter(isNew), place);
+      await this.#recordJobs(queue.filter(isNew), place);
     }
     this.#inDoubt = false;
   }
