@@ -31,19 +31,24 @@ async function emptyQueue() {
     await sleep(500);
 }
 
-/** `prepare` gives Node's arguments, and `outputOf` a task's output for a printed line. `inspect` gets the folder afterwards. */
+/** Takes a process that has just been started. `outputOf` gives a task's output for each line that it prints. */
+async function timeOutputs(run, pauses, outputOf) {
+  const began = performance.now();
+  const outputs = [];
+  let took;
+  createInterface(run.stdout).on('line', (line) => {
+    if (outputs.push(outputOf(line)) === pauses.length) took = (performance.now() - began) / 1000;
+  });
+  await run;
+  check(outputs.join(''), pauses);
+  return took;
+}
+
+/** `prepare` gives Node's arguments. `inspect` gets the folder afterwards. */
 function timeOurs(backend, pauses, { prepare, outputOf, inspect }) {
   return inInstance(backend, async (cwd) => {
     const args = prepare(cwd);
-    const began = performance.now();
-    const outputs = [];
-    let took;
-    const run = execa(process.execPath, args, { cwd, buffer: { stdout: false } });
-    createInterface(run.stdout).on('line', (line) => {
-      if (outputs.push(outputOf(line)) === pauses.length) took = (performance.now() - began) / 1000;
-    });
-    await run;
-    check(outputs.join(''), pauses);
+    const took = await timeOutputs(execa(process.execPath, args, { cwd, buffer: { stdout: false } }), pauses, outputOf);
     await inspect?.(cwd);
     if (backend === 'condor') await emptyQueue();
     return took;
@@ -73,15 +78,13 @@ export function xargs(pauses) {
   return seconds(async () => check((await execa('xargs', ['-P2', '-n1', '/bin/echo'], { input })).stdout, pauses));
 }
 
-/** Its time leaves out the start of Python. */
 export function taskVine(python, pauses) {
   return inFolder(async (cwd) => {
     const lines = commandsOf(pauses).map((words) => (words[1] === '-c' ? words[2] : words.join(' ')));
     fs.writeFileSync(`${cwd}/commands`, lines.join('\n'));
     const args = [`${import.meta.dirname}/taskvine.py`, 'commands', String(SLOTS)];
-    const [took, ...outputs] = (await execa(python, args, { cwd, timeout: 300_000 })).stdout.split('\n');
-    check(outputs.join('\n'), pauses);
+    const took = await timeOutputs(execa(python, args, { cwd, timeout: 300_000 }), pauses, (line) => `${line}\n`);
     await emptyQueue();
-    return Number(took);
+    return took;
   });
 }

@@ -34,7 +34,7 @@ await onPool(false, async () => {
     const count = async (dir) => {
       entries ??= (await entriesOf(dir)).length / pauses.length;
     };
-    figures[name] = await inTurns(pauses[0] === 0 ? 3 : 1, {
+    figures[name] = await inTurns(pauses[0] === 0 ? 5 : 1, {
       ...(python && { peer: () => taskVine(python, pauses) }),
       library: () => library('condor', pauses, count),
       command: () => commandLine('condor', pauses),

@@ -1,16 +1,14 @@
 """taskvine.py FILE WORKERS: runs each line of FILE through TaskVine, on workers that HTCondor starts.
 
-It prints the seconds from the first submit to the last result, and then each task's output.
+It prints each task's output.
 """
 import os
 import subprocess
 import sys
-import time
 
 import ndcctools.taskvine as vine
 
 commands = open(sys.argv[1]).read().splitlines()
-began = time.monotonic()
 manager = vine.Manager(0)
 for command in commands:
     task = vine.Task(command)
@@ -28,6 +26,5 @@ outputs = []
 while not manager.empty():
     if task := manager.wait(5):
         outputs.append(task.output)
-print(time.monotonic() - began)
 print("".join(outputs), end="", flush=True)
 os._exit(0)

@@ -74,13 +74,14 @@ export class StatusSync {
     }
   }
 
-  /** Whether the unit is in a bundle, and has neither ended nor been held. It leaves errors to `load`. */
-  isMemberOnItsWay(unit: UnitRecord): boolean {
+  /** Whether the unit waits in a bundle for its first start, so that nothing in its directory bears on its status. */
+  isQueuedMember(unit: UnitRecord): boolean {
     try {
       if (unit.refresh().damage || !unit.member) return false;
       unit.readLog();
       const { attempt, log } = unit;
-      return !!attempt && !log.end && !log.hold && !attempt.observed && !this.#endInACopy(unit, attempt);
+      if (attempt?.number !== 1 || attempt.observed || this.#endInACopy(unit, attempt)) return false;
+      return !log.end && !log.hold && log.usage.starts === 0;
     } catch {
       return false;
     }

@@ -50,6 +50,7 @@ if [ -z "$dc_failed$dc_signalled" ]; then
     echo "${dc_signalled:-no}" >&4
     while kill -0 "$dc_relay" 2>/dev/null; do wait "$dc_relay"; done
   fi
+  dc_check_disk
   dc_check_results
 fi
 [ -z "$dc_uploads" ] || dc_offer_uploads

@@ -89,9 +89,11 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
   const { layout } = launch.paths;
   const { sandbox } = options;
   const outputs = [...spec.outputs, ...(options.extraOutputs ?? [])];
-  const variables = {
+  const steps = fileSteps(launch, outputs, options);
+  const variables: Record<string, string | number | boolean | undefined> = {
     dc_program: options.program,
     dc_stdin: options.stdin,
+    dc_bare: options.member && outputs.length === 0 && steps.before.every((step) => step.startsWith('dc_config ')),
     dc_exports: options.member && spec.env.length > 0,
     dc_own_stdout: options.ownStdout && !sandbox,
     dc_user_log: options.userLog,
@@ -107,12 +109,13 @@ export function writePlan(launch: Launch, options: PlanOptions): string {
     ...checkpointVariables(launch, sandbox !== undefined),
     ...renamedFiles(layout),
   };
-  const assignments = Object.entries(variables).flatMap(([name, value]) =>
-    value ? [`${name}=${value === true ? 1 : call(value)}`] : [],
-  );
+  const assignments: string[] = [];
+  for (const name in variables) {
+    const value = variables[name];
+    if (value) assignments.push(`${name}=${value === true ? 1 : call(value)}`);
+  }
   const renamed = layout === DEFAULT_LAYOUT ? [] : ownNames(layout);
   const lost = spec.env.filter(([name]) => LOST_IN_A_SHELL.test(name)).map((pair) => pair.join('='));
-  const steps = fileSteps(launch, outputs, options);
   const start = startSteps(launch);
   const exported = options.member ? spec.env.map((pair) => pair.join('=')) : [];
   return [

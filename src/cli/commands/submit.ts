@@ -19,6 +19,8 @@ import type { Session } from '../session.js';
 import { isSweep, type SpecOptions } from '../spec/options.js';
 import { readSpecs } from '../specs.js';
 
+const MANY_SPECS = 1000;
+
 export type SubmitOptions = SpecOptions & { dryRun?: boolean; rerun?: boolean; notify?: string };
 
 export async function submit(session: Session, command: string[], options: SubmitOptions): Promise<void> {
@@ -52,6 +54,7 @@ export async function start(
   if (options.submitFile === undefined && command[0] !== undefined) checkNotSubmitFile(command[0]);
   const master = await session.master();
   const specs = await readSpecs(master, command, options, { signal, warn: (text) => out.warn(text) });
+  if (specs.list.length >= MANY_SPECS) compileLess();
   await checkGathered(out, master, specs.list);
   if (options.dryRun) {
     for (const submitFile of await specs.blame(master.preview(specs.list, { signal }))) {
@@ -93,6 +96,11 @@ export async function start(
     const next = specs.keyed ? 'Run the same command again to go on.' : 'To start them: dcapi retry --state ready';
     return void out.say(`Jobs that were submitted run on, and the other units stay ready. ${next}`);
   }
+}
+
+/** A large sweep makes hundreds of functions hot. Inlining them into each other takes more CPU than it saves. */
+function compileLess(): void {
+  process.getBuiltinModule('node:v8').setFlagsFromString('--no-turbo-inlining');
 }
 
 function checkNotSubmitFile(program: string): void {

@@ -10,7 +10,7 @@ export interface Follower {
   };
   /** Whether it waits for what clients put into their boxes. */
   boxes?: boolean;
-  /** It need not see a unit that is known to be on its way. */
+  /** It need not see a unit that is known to be queued. */
   settledOnly?: boolean;
   /** It serves other followers, and does not keep the monitor running by itself. */
   auxiliary?: boolean;

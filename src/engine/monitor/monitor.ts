@@ -255,9 +255,18 @@ export class Monitor {
     }
     let snapshot: UnitSnapshot | undefined;
     try {
-      if (this.#trackWithoutStatus(known ?? this.catalog.find(id))) return;
+      const unit = known ?? this.catalog.find(id);
+      const isQueued = unit !== undefined && this.sync.isQueuedMember(unit);
+      // Members come by the thousand, and their statuses cost more than all else that a look does.
+      if (isQueued && this.#followers.wantOnlySettled(id)) {
+        this.#noteSeen(unit);
+        this.#track(unit);
+        return;
+      }
       // A unit that is gone may have left its key to a new one.
-      snapshot = this.sync.load(known) ?? this.sync.load(this.catalog.find(id));
+      snapshot = isQueued
+        ? { unit, status: unit.status() }
+        : (this.sync.load(unit) ?? this.sync.load(this.catalog.find(id)));
     } catch (error) {
       for (const follower of this.#followers.of(id, known && (known.tag ?? null))) follower.failed(error);
       return;
@@ -267,14 +276,6 @@ export class Monitor {
     if (snapshot?.status.state === 'running' && followers.length > 0) this.#track(snapshot.unit);
     else this.#forget(id);
     for (const follower of followers) follower.seen(id, snapshot);
-  }
-
-  /** Members come by the thousand, and their statuses cost more than all else that a look does. */
-  #trackWithoutStatus(unit: UnitRecord | undefined): boolean {
-    if (!unit || !this.#followers.wantOnlySettled(unit.id) || !this.sync.isMemberOnItsWay(unit)) return false;
-    this.#noteSeen(unit);
-    this.#track(unit);
-    return true;
   }
 
   #noteSeen(unit: UnitRecord): void {

@@ -30,17 +30,14 @@ export class Watcher {
   statuses(options: WatchOptions): AsyncGenerator<Status, void> {
     return this.#changes(options, false, ({ status }) => {
       const { state, phase, attempt, jobId, progress, reason, warnings, superseded, cursor } = status;
-      return new Map([
-        [[state, phase, attempt, jobId, progress, reason, warnings.length, superseded, cursor].join(), status],
-      ]);
+      const key = `${state} ${phase} ${attempt} ${jobId} ${progress} ${reason} ${warnings.length} ${superseded} ${cursor}`;
+      return [[key, status]];
     });
   }
 
   pendingEvents(options: WatchOptions): AsyncGenerator<UnitEvent, void> {
-    return this.#changes(
-      options,
-      true,
-      (snapshot) => new Map(this.events.read(snapshot).map((event) => [event.eventId, event])),
+    return this.#changes(options, true, (snapshot) =>
+      this.events.read(snapshot).map((event) => [event.eventId, event]),
     );
   }
 
@@ -84,7 +81,7 @@ export class Watcher {
   async *#changes<T>(
     { units, signal, ...filter }: WatchOptions,
     ofEvents: boolean,
-    itemsOf: (snapshot: UnitSnapshot) => Map<string, T>,
+    itemsOf: (snapshot: UnitSnapshot) => [key: string, item: T][],
   ): AsyncGenerator<T, void> {
     checkFilter(filter);
     if (((filter as Filter).limit ?? (filter as Filter).cursor) !== undefined)
@@ -103,7 +100,7 @@ export class Watcher {
       boxes: ofEvents,
       seen(id, snapshot) {
         if (!snapshot || !matches(filter, snapshot.status)) return void [told.delete(id), backlog.delete(id)];
-        if (!backlog.has(id) && [...itemsOf(snapshot).keys()].every((key) => told.get(id)?.has(key))) return;
+        if (!backlog.has(id) && itemsOf(snapshot).every(([key]) => told.get(id)?.has(key))) return;
         backlog.set(id, backlog.size < SNAPSHOTS_KEPT && !ofEvents ? snapshot : undefined);
         bell.ring();
       },
@@ -123,7 +120,7 @@ export class Watcher {
           const snapshot = kept ?? this.sync.load(this.catalog.find(id));
           if (!snapshot || !matches(filter, snapshot.status)) continue;
           const [before, items] = [told.get(id), itemsOf(snapshot)];
-          if (items.size > 0) told.set(id, new Set(items.keys()));
+          if (items.length > 0) told.set(id, new Set(items.map(([key]) => key)));
           else told.delete(id);
           // An acknowledgement is no news to the monitor, so a long watch looks again now and then, to forget those units.
           if (ofEvents && !before && ++newlyTold > Math.max(TOLD_KEPT, told.size / 2)) {

@@ -37,6 +37,12 @@ dc_await_upload() {
   exit 125
 }
 
+# Whether a member that has no files of its own has left nothing to mend or to note.
+dc_left_nothing() {
+  [ "$dc_bare$dc_notes$dc_remote" = 1 ] && [ -w . ] && [ dc_stdout.txt -ef "/proc/$$/fd/7" ] && [ dc_stderr.txt -ef "/proc/$$/fd/8" ] &&
+    ! dc_has_boxes
+}
+
 # ARGUMENT... Sets dc_how to "routine" if there is no record, because the end event says all.
 dc_execute_member() {
   [ -n "$dc_first" ] || true >dc_stderr.txt
@@ -46,6 +52,8 @@ dc_execute_member() {
     dc_run_member "$@"
     # It was evicted, and starts over when the bundle does.
     [ -z "$dc_leaving" ] || [ -z "$dc_signalled" ] || exit 0
+    dc_check_disk
+    dc_left_nothing && dc_how=routine && return
     dc_check_results
   elif [ -n "$dc_leaving" ]; then
     exit 0
@@ -58,7 +66,6 @@ dc_execute_member() {
     dc_write_record || { dc_outputs='' && true >dc_stdout.txt; }
     dc_free_disk
   fi
-  [ -z "$dc_temporary" ] || dc_empty_temporary
 }
 
 # The paths to the requests and to the members lead through the carrier. A dead one still takes signals for a while.
@@ -85,6 +92,7 @@ dc_member() {
     shift 4
     unset OLDPWD
     if dc_enter_unit "$dc_again"; then dc_execute_member "$@"; else dc_status=0; fi
+    [ -z "$dc_temporary" ] || dc_empty_temporary
   else
     dc_has_carrier || exit 0
   fi

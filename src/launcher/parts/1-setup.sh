@@ -22,7 +22,7 @@ dc_read_plan() {
   [ "$1" != "$dc_plan" ] || return 0
   dc_plan=$1
   dc_sandbox='' dc_own_stdout='' dc_user_log='' dc_relay_file='' dc_attempt='' dc_resume='' dc_stdin='' dc_everything=''
-  dc_exports='' dc_extras='' dc_confined='' dc_carrier='' dc_save_code='' dc_save_signal='' dc_saved_file=''
+  dc_bare='' dc_exports='' dc_extras='' dc_confined='' dc_carrier='' dc_save_code='' dc_save_signal='' dc_saved_file=''
   dc_checkpoint=_dcapi_checkpoint_finished.txt dc_log=dc_clientlog.txt dc_saved=_dcapi_saved_output
   dc_inbox=_dcapi_master_messages dc_outbox=_dcapi_client_messages
   dc_subresults=_dcapi_client_subresults dc_system=_dcapi_system_messages

@@ -174,8 +174,10 @@ dc_drop_unchanged() {
   printf %s "$dc_entry" | tr '\n' '\0' | xargs -0 rmdir
 } 2>/dev/null
 
+dc_has_boxes() { [ -e "$dc_system" ] || [ -e "$dc_outbox" ] || [ -e "$dc_subresults" ] || [ -e .dcapi ]; }
+
 dc_drop_copies() {
-  if [ -e "$dc_system" ] || [ -e "$dc_outbox" ] || [ -e "$dc_subresults" ] || [ -e .dcapi ]; then
+  if dc_has_boxes; then
     dc_note boxes
     for dc_entry in "$dc_system"/acknowledge.*; do [ -e "$dc_entry" ] && return; done
   else
@@ -191,9 +193,10 @@ dc_drop_copies() {
   (set -f && IFS=$dc_newline && exec rm -f $dc_copies)
 }
 
+# This needs a new block, and comes before anything is deleted. So it fails if the job has filled the disk.
+dc_check_disk() { echo 2>&- >>"$dc_probe" || dc_fail full; }
+
 dc_check_results() {
-  # This needs a new block, and comes before anything is deleted. So it fails if the job has filled the disk.
-  echo 2>&- >>"$dc_probe" || dc_fail full
   [ -w . ] || chmod u+rwx .
   if [ -z "$dc_sandbox" ]; then
     [ -z "$dc_own_stdout" ] || dc_restore 7 dc_stdout.txt
