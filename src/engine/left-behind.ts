@@ -26,13 +26,13 @@ export function leftBehind(unit: UnitRecord, attempt: Attempt, succeeded: boolea
   const { spec, paths, history } = unit;
   const { launched, home } = attempt.job ?? {};
   const { member } = unit;
-  if (member) takeFromParcel(unit.batch.instance.owners, member.bundle, member.index, paths);
+  const hasArrived = !member || takeFromParcel(unit.batch.instance.owners, member.bundle, member.index, paths);
   const transfer = attempt.job?.transfer && !member;
   if (home && home.path !== unit.batch.instance.home.path) takeFromOldHome(paths, home.path);
   const read = (): RunRecord | undefined =>
     launched ? readRunRecord(runRecordFile(paths, transfer), history.files) : undefined;
   // An NFS client may remember that a name was missing, but a name that it finds is there.
-  const seconds = member?.bundle.log.routineSeconds(member.index);
+  const seconds = hasArrived ? member?.bundle.log.routineSeconds(member.index) : undefined;
   let record = seconds === undefined ? member && read() : routineRecord(seconds);
   if (!record) revalidate(path.dirname(paths.dir));
   if (!record?.boxless || spec.outputs.length > 0 || spec.placement) revalidate(paths.dir);

@@ -12,6 +12,15 @@ export interface StopRequest {
 /** The reason of a request that leaves its members held. */
 export const HOLD = 'Held through dcapi';
 
+const PARCEL_NAME = /^[\d-]+$/;
+
+/** With file transfer: the upload that has a member's files. */
+export interface Parcel {
+  name: string;
+  /** Set if it is no archive, but only these of stdout and stderr, each as a file of its own. */
+  texts?: string[];
+}
+
 interface MemberState {
   events: number;
   starts: number;
@@ -29,8 +38,7 @@ interface MemberState {
   endedAt?: number;
   /** It has no record, because it wrote every output under its declared name, left no box, and met no fault. */
   isRoutine?: boolean;
-  /** With file transfer: the upload that has its files. */
-  parcel?: string | undefined;
+  parcel?: Parcel | undefined;
 }
 
 export class BundleLog {
@@ -47,7 +55,7 @@ export class BundleLog {
   #hasStarted = false;
   #bootedAt = 0;
   #cpu = { now: 0, counted: 0 };
-  #parcel: string | undefined;
+  #parcel: Parcel | undefined;
 
   addRequest(request: StopRequest): void {
     this.requests.push(request);
@@ -85,7 +93,9 @@ export class BundleLog {
     else if (word === 'memory') this.#touch(index).peakMemoryMb = Math.ceil(Number(second) / 1024);
     else if (word === 'seen') this.confirm(index, true);
     else if (word === 'worker') this.#cpu = { now: 0, counted: 0 };
-    else if (word === 'parcel') this.#parcel = /^[\d-]+$/.test(first) ? first : undefined;
+    else if (word === 'parcel') this.#parcel = PARCEL_NAME.test(first) ? { name: first } : undefined;
+    else if (word === 'texts')
+      this.#parcel = PARCEL_NAME.test(first) ? { name: first, texts: [second, third ?? ''] } : undefined;
     else if (word === 'done') this.done = true;
     else if (word === 'begin') {
       this.#bootedAt = Number.parseFloat(first) - Number(second);
@@ -107,10 +117,10 @@ export class BundleLog {
   /** Undefined unless the member has ended without a record. */
   routineSeconds(index: number): number | undefined {
     const member = this.#members.get(index);
-    return member?.isRoutine ? member.seconds : undefined;
+    return member?.isRoutine && (!member.parcel || member.parcel.texts) ? member.seconds : undefined;
   }
 
-  parcelOf(index: number): string | undefined {
+  parcelOf(index: number): Parcel | undefined {
     return this.#members.get(index)?.parcel;
   }
 

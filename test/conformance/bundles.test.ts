@@ -67,6 +67,37 @@ describe.concurrent('a member of a bundle', () => {
     expect((await settle(members)).map(outcomeOf)).toEqual(alone);
   });
 
+  test('has exactly its own stdout and stderr, however short it is and however it ends', async ({ master }) => {
+    const cases = [
+      ['true', '', '', 0],
+      ['printf %s -n', '-n', '', 0],
+      ["printf 'a\\0b\\n\\n'; printf ' é\\\\ .\\n' >&2", 'a\0b\n\n', ' é\\ .\n', 0],
+      ['printf %4000s x', `${' '.repeat(3999)}x`, '', 0],
+      ['printf half >&2; kill -9 $$', '', 'half', -9],
+      ['echo reopened >>/dev/stderr; ulimit -c 0; kill -SEGV $$', '', 'reopened\n', -11],
+      ['echo Killed >&2; exit 137', '', 'Killed\n', 137],
+      ['echo gone; rm dc_stdout.txt', 'gone\n', '', 0],
+    ];
+    const statuses = await settle(
+      await submitBundle(
+        master,
+        cases.map(([script]) => sh(script)),
+      ),
+    );
+    expect(
+      statuses.map(({ result }) => [read(result.stdout), read(result.stderr), result.exitCode ?? -result.signal]),
+    ).toEqual(cases.map(([, ...outcome]) => outcome));
+  });
+
+  test('is one of hundreds that waitAll gives in order', async ({ master }) => {
+    const specs = Array.from({ length: 600 }, (_, n) => ({ executable: '/bin/echo', args: [`${n}`], bundle: 300 }));
+    const units = await master.submit(specs);
+    expect((await master.waitAll(units)).map(stdoutOf)).toEqual(specs.map(({ args }) => `${args[0]}\n`));
+    expect(fs.statSync(units[599].dir).mode & 0o777).toBe(0o700);
+    await units[0].destroy();
+    await expect(master.waitAll(units)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  });
+
   test('has its own messages, retries, steps of time and dependents', async ({ ws, master }) => {
     const part = { tag: 'map', outputs: ['part'] };
     const box = '_dcapi_client_messages';

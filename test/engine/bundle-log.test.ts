@@ -76,5 +76,5 @@ test('a member counts its starts across evictions, and knows the parcel that has
   expect([log.running, log.isWaiting(1)]).toEqual([undefined, true]);
   for (const line of ['parcel 2-0 .', 'start 1 6 0 .', 'end 1 0 no 7 .']) log.applyLine(line);
   expect(log.logOf(1, executing)).toMatchObject({ endedAt: 2_002_000, usage: { starts: 2 } });
-  expect([log.parcelOf(0), log.parcelOf(1)]).toEqual(['1-0', '2-0']);
+  expect([log.parcelOf(0), log.parcelOf(1)]).toEqual([{ name: '1-0' }, { name: '2-0' }]);
 });

@@ -43,7 +43,7 @@ dc_left_nothing() {
     ! dc_has_boxes
 }
 
-# ARGUMENT... Sets dc_how to "routine" if there is no record, because the end event says all.
+# ARGUMENT... Sets dc_how to "routine" if the end event says all that the record would.
 dc_execute_member() {
   [ -n "$dc_first" ] || true >dc_stderr.txt
   command exec 2>>dc_stderr.txt 8>&2 || dc_fail layout
@@ -65,6 +65,7 @@ dc_execute_member() {
     [ -z "$dc_compared" ] || (export LC_ALL=C && dc_prune_outputs)
     dc_write_record || { dc_outputs='' && true >dc_stdout.txt; }
     dc_free_disk
+    [ -n "$dc_notes$dc_outputs" ] || dc_how=routine
   fi
 }
 

@@ -52,9 +52,31 @@ send_parcel() {
   put_bytes "$size" "_dcapi_parcel.$1" 420 < <(pack "${ended[@]}")
 }
 
+# DIRECTORY. Whether the member has left only a short stdout and stderr, which need no tar. Puts them into $texts.
+has_only_texts() {
+  local entries=("$1"/*) name text
+  [[ ${entries[*]} == "$1/_dcapi_configfile.txt $1/dc_stderr.txt $1/dc_stdout.txt" ]] || return
+  for name in dc_stdout.txt dc_stderr.txt; do
+    # read succeeds only at a NUL or at the limit. echo would take a text such as -n for an option.
+    [[ -f $1/$name && -r $1/$name ]] && ! IFS= read -r -d '' -n 3000 text <"$1/$name" && [[ ! $text =~ ^-[neE]+$ ]] || return
+    texts[$name]=$text
+  done
+}
+
+# NAME. Adds the files that are not empty to the event in $parcel.
+send_texts() {
+  local name
+  parcel="texts $1"
+  for name in "${!texts[@]}"; do
+    [[ ${texts[$name]} ]] || continue
+    put_text "${texts[$name]}" "_dcapi_parcel.$1.$name" && parcel+=" $name" || return
+  done
+}
+
 # The events name a parcel before the ends that it covers, and they are uploaded after it. chirp can safely replace only
 # a whole file, so they are kept in short pieces, of which the last grows.
-news='' sent='' piece=1 uploads=0 prefix=$$-$RANDOM-$(date +%s)
+declare -A texts
+spent=() news='' sent='' piece=1 uploads=0 prefix=$$-$RANDOM-$(date +%s)
 send() {
   local more numbers=() parcel=
   IFS= read -r -d '' -u 5 more
@@ -68,15 +90,23 @@ send() {
   connect || return
   if ((${#ended[@]})); then
     uploads=$((uploads + 1))
-    send_parcel "$prefix-$uploads" || return
-    parcel="parcel $prefix-$uploads ."$'\n'
+    if ((${#ended[@]} == 1)) && [[ ${more%%$'\n'*} == *' routine .' ]] && has_only_texts "${ended[0]}"; then
+      send_texts "$prefix-$uploads"
+    else
+      send_parcel "$prefix-$uploads" && parcel="parcel $prefix-$uploads"
+    fi || return
+    parcel+=$' .\n'
   fi
   # What has once been sent may have arrived, so it is never sent differently.
   sent+=$parcel$news news=''
   until connect && put_text "$sent" "$scratch" && chirp rename "$scratch" "_dcapi_events.$piece"; do sleep 1; done
   ((${#sent} < 3000)) || sent='' piece=$((piece + 1))
   ((${#ended[@]})) || return 0
-  rm -rf -- "${ended[@]}" "${ended[@]/%/.run}" || { chmod -R u+rwX -- "${ended[@]}"; rm -rf -- "${ended[@]}"; }
+  spent+=("${ended[@]}")
+  if [[ $parcel == parcel* ]] || ((${#spent[@]} >= 100)); then
+    rm -rf -- "${spent[@]}" "${spent[@]/%/.run}" || { chmod -R u+rwX -- "${spent[@]}"; rm -rf -- "${spent[@]}"; }
+    spent=()
+  fi
   printf '%s\n' "${numbers[@]}" >&6
 }
 
