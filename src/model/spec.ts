@@ -150,6 +150,18 @@ function parse<T>(schema: v.GenericSchema<unknown, T>, value: unknown, what: str
   return refuse(`A ${what} has no field ${field}.${didYouMean(field?.split('.').at(-1) ?? '', known)}`);
 }
 
+/** The fields in which the rows of a sweep mostly differ. */
+export const ROW_FIELDS = ['args', 'meta', 'key'] as const;
+const row = v.object(v.pick(spec, ROW_FIELDS).entries);
+
+/** For a spec that is like one that has been checked, except in `ROW_FIELDS`. */
+export function checkRow(value: unknown, like: CheckedSpec): Pick<CheckedSpec, (typeof ROW_FIELDS)[number]> {
+  const { args, meta, key } = parse(row, value, 'spec');
+  checkCommand(args, like.env);
+  checkKey(key);
+  return { args, meta: checkMeta(meta), key };
+}
+
 export function checkSpec(value: unknown): CheckedSpec {
   const checked = parse(spec, value, 'spec');
   const { args, env, inputs, outputs } = checked;
@@ -157,6 +169,16 @@ export function checkSpec(value: unknown): CheckedSpec {
     refuse('A spec needs an executable or a client.');
   if (inputs.length + outputs.length > LIMITS.files)
     refuse(`A unit may have ${LIMITS.files} inputs and outputs. Name a directory instead.`);
+  checkCommand(args, env);
+  for (const field of ['tag', 'owner', 'client', 'executable'] as const)
+    checkText(`The ${field}`, checked[field] ?? '', LIMITS.labelBytes);
+  checkKey(checked.key);
+  // Among new files, a path only renames one if it appears.
+  const sent = checked.destinations.flatMap(([name, to]) => (isUrl(to) || !checked.placement?.newFiles ? name : []));
+  return { ...checked, outputs: [...outputs, ...sent], meta: checkMeta(checked.meta) };
+}
+
+function checkCommand(args: string[], env: [string, string][]): void {
   let bytes = 0;
   for (const [index, arg] of args.entries()) bytes += checkText(`Argument ${index + 1}`, arg, LIMITS.textBytes) + 8;
   for (const [name, text] of env) {
@@ -167,14 +189,12 @@ export function checkSpec(value: unknown): CheckedSpec {
   }
   if (bytes > LIMITS.commandBytes)
     refuse(`Arguments and variables have ${bytes} bytes; the limit is 1 MiB. Use an input.`);
-  for (const field of ['tag', 'owner', 'client', 'executable'] as const)
-    checkText(`The ${field}`, checked[field] ?? '', LIMITS.labelBytes);
-  if (checked.key && (Buffer.byteLength(checked.key) > LIMITS.labelBytes || !checked.key.isWellFormed())) {
+}
+
+function checkKey(key: string | undefined): void {
+  if (key && (Buffer.byteLength(key) > LIMITS.labelBytes || !key.isWellFormed())) {
     refuse(`The key must be well-formed text of at most ${LIMITS.labelBytes} bytes.`);
   }
-  // Among new files, a path only renames one if it appears.
-  const sent = checked.destinations.flatMap(([name, to]) => (isUrl(to) || !checked.placement?.newFiles ? name : []));
-  return { ...checked, outputs: [...outputs, ...sent], meta: checkMeta(checked.meta) };
 }
 
 /** Returns the size in bytes. */

@@ -100,3 +100,25 @@ test('get takes a name, an id or its start, and a misspelt filter selects nothin
   await expect(master.list({ tags: 'x' })).rejects.toThrow('Did you mean tag?');
   await expect(master.list({ state: 'finishd' })).rejects.toThrow('Did you mean finished?');
 });
+
+test('specs that are alike but for their arguments are checked and planned as they would be alone', async ({
+  ws,
+  master,
+}) => {
+  const data = ws.write('data', 'one');
+  const like = (more) => ({ executable: '/bin/cat', inputs: { a: data }, env: { A: '1' }, ...more });
+  const specs = [{ args: ['a'] }, { args: ['b'], meta: 1 }, { args: [data] }, { args: ['a'], env: { A: '2' } }, {}].map(
+    like,
+  );
+  const { units } = await master.sweep(specs);
+  expect(units.map(({ key }) => key)).toEqual(
+    await Promise.all(specs.map(async (spec) => `${await master.keyOf(spec)}-1`)),
+  );
+  for (const [more, message] of [
+    [{ args: ['a\nb'] }, 'Spec 2: Argument 1 holds a line break'],
+    [{ args: 'a' }, 'Spec 2: Bad args'],
+    [{ meta: 1n }, 'Spec 2: meta cannot be written'],
+    [{ argz: [] }, 'Spec 2: A spec has no field argz'],
+  ])
+    await expect(master.submit([like({}), like(more)])).rejects.toThrow(message);
+});

@@ -1,5 +1,4 @@
 // Wraps a back end so that each member of a bundle looks like a job of its own. All other jobs pass through.
-import { writePlan } from '../../launcher/plan.js';
 import { Script } from '../../launcher/scripts.js';
 import { HOLD } from '../../model/bundle-log.js';
 import { bundleName, memberId, memberOf, schedulerId } from '../../model/member.js';
@@ -24,6 +23,7 @@ import {
   type Slots,
 } from '../backend.js';
 import { carrierRequest } from './carrier.js';
+import { MemberPlans } from './member-plans.js';
 import { type Carried, membersIn, splitJobs } from './members.js';
 
 interface PreparedMember extends PreparedJob {
@@ -35,6 +35,7 @@ interface PreparedMember extends PreparedJob {
 
 export class BundlingBackend implements Backend {
   readonly name: BackendName;
+  readonly #plans = new MemberPlans();
   readonly #scripts: Record<'bundle' | 'relay', Script>;
 
   constructor(
@@ -79,9 +80,8 @@ export class BundlingBackend implements Backend {
 
   prepare(request: JobRequest, transfer: boolean): PreparedJob {
     if (!request.bundle) return this.inner.prepare(request, transfer);
-    const { id, executable, stdin, args } = request.spec;
-    const program = executable.name ? `./${executable.name}` : executable.source;
-    const plan = writePlan(request, { program, stdin, ownStdout: true, member: { transfer } });
+    const { id, args } = request.spec;
+    const plan = this.#plans.of(request, transfer);
     const member: PreparedMember = {
       request,
       transfer,

@@ -16,7 +16,8 @@ import type { Directories } from '../actions/directories.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { StatusSync } from '../status-sync.js';
 import { checkSameWork, writtenPaths } from './comparison.js';
-import { checkReadable, type Plan } from './planner.js';
+import { checkReadable } from './inputs.js';
+import type { Plan } from './planner.js';
 
 export interface Created {
   plan: Plan;

@@ -6,22 +6,24 @@ import which from 'which';
 import { CLIENT_CONFIG } from '../../box/names.js';
 import { type ClientSettings, clientExecutable, clientSettings } from '../../config/client-settings.js';
 import type { Config } from '../../config/config.js';
-import { hasCode, hasErrno, messageOf } from '../../errors.js';
-import { type CheckedRoom, checkRoom } from '../../model/limits.js';
+import { hasCode, messageOf } from '../../errors.js';
+import { pathsInArguments } from '../../model/argument-files.js';
+import { checkRoom } from '../../model/limits.js';
 import { STDIN } from '../../model/names.js';
 import { plainPath } from '../../model/paths.js';
-import type { StoredInput, StoredSpec } from '../../model/schema.js';
+import type { StoredSpec } from '../../model/schema.js';
 import {
   type CheckedSpec,
   checkLogicalName,
   checkPath,
+  checkRow,
   checkSpec,
   checkText,
   currentUmask,
-  type Input,
   inheritedVariables,
   LIMITS,
   quoted,
+  ROW_FIELDS,
   refuse,
 } from '../../model/spec.js';
 import { commandHash, idOfKey, isSystemPath, rowOf } from '../../model/work.js';
@@ -29,10 +31,12 @@ import { Inspector, searchPath } from '../../storage/dependencies.js';
 import type { Digests } from '../../storage/digests.js';
 import type { InstancePaths } from '../../storage/paths.js';
 import { type SnapshotSource, sourceFromConfig, sourceFromText } from '../../storage/snapshot-sources.js';
+import { isAlikeBut } from '../../support/alike.js';
 import { nonce, randomUUID } from '../../support/crypto.js';
 import { stat } from '../../support/files.js';
 import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent, programInImage, upstreamOf } from './checks.js';
 import { Images } from './images.js';
+import { checkReadable, planInput } from './inputs.js';
 import { placementOf } from './placement.js';
 
 export interface Plan {
@@ -46,18 +50,23 @@ export interface Plan {
   hasAutomaticKey?: boolean;
 }
 
-const URL_LIKE = /^[a-z][a-z0-9+.-]*:\/\//i;
+interface Planned {
+  plan: Plan;
+  given: CheckedSpec;
+}
+
+const DIFFERING = new Set<string>(ROW_FIELDS);
 
 /** Plans the specs of one call. It looks up what they have in common once, so they all get one version of each file. */
 export class Planner {
   readonly #clients = new Map<string | undefined, ClientSettings & { source: SnapshotSource }>();
   readonly #executables = new Map<string, StoredSpec['executable']>();
-  readonly #rooms = new Map<string, CheckedRoom>();
   readonly #readable = new Map<string, fs.Stats>();
   readonly #inherited = inheritedVariables();
   readonly #umask = currentUmask();
   readonly #inspector: Inspector;
   readonly #images: Images;
+  #last: (Planned & { value: unknown; willGetKey: boolean }) | undefined;
 
   constructor(
     private readonly paths: InstancePaths,
@@ -72,6 +81,39 @@ export class Planner {
 
   /** `willGetKey` reads all that a spec with a key would have read. */
   async plan(value: unknown, willGetKey = false): Promise<Plan> {
+    const { plan, given } = this.#likeTheLast(value, willGetKey) ?? (await this.#planAnew(value, willGetKey));
+    const { spec } = plan;
+    if (willGetKey || spec.key !== undefined) {
+      plan.command = commandHash(spec);
+      spec.row = rowOf(spec, plan.command, given.executable);
+    }
+    return plan;
+  }
+
+  /** Undefined unless the spec needs the same checks and files as the last one that was planned anew. */
+  #likeTheLast(value: unknown, willGetKey: boolean): Planned | undefined {
+    if (this.#last?.willGetKey !== willGetKey || !isAlikeBut(DIFFERING, value, this.#last.value)) return undefined;
+    const { plan, given } = this.#last;
+    const { args, meta, key } = checkRow(value, given);
+    if ((key === undefined) !== (given.key === undefined) || pathsInArguments(args).length > 0) return undefined;
+    const copy = copyOf(plan);
+    Object.assign(copy.spec, {
+      id: this.#idOf(key, given.owner),
+      nonce: nonce(),
+      createdAt: Date.now(),
+      key,
+      meta,
+      args,
+    });
+    checkScriptIsSent(copy.spec);
+    return { plan: copy, given };
+  }
+
+  #idOf(key: string | undefined, owner: string | undefined): string {
+    return key === undefined ? randomUUID() : idOfKey(this.paths.instance, key, owner);
+  }
+
+  async #planAnew(value: unknown, willGetKey: boolean): Promise<Planned> {
     const given = checkSpec(value);
     given.inputs = given.inputs.map(([name, input]) => [plainPath(name), input]);
     given.outputs = given.outputs.map(plainPath);
@@ -87,11 +129,11 @@ export class Planner {
     if (stdin === STDIN) inputs.push(planInput(this.paths, STDIN, given.stdin ?? '', texts));
 
     const { id: snapshot, digest } = settings.source;
-    const room = this.#roomOf(given);
+    const room = checkRoom(given);
     const { after, gather } = upstreamOf(given, settings.layout);
     const { destinations, placement } = placementOf(given, this.paths);
     const spec: StoredSpec = {
-      id: given.key === undefined ? randomUUID() : idOfKey(this.paths.instance, given.key, given.owner),
+      id: this.#idOf(given.key, given.owner),
       nonce: nonce(),
       createdAt: Date.now(),
       tag: given.tag || undefined,
@@ -125,6 +167,7 @@ export class Planner {
       condor: given.condor.map(([command, text]) => [command, String(text)]),
       layout: settings.renamed,
       files: [{ use: 'config', name: CLIENT_CONFIG, digest, snapshot }],
+      row: undefined,
     };
     if (spec.executable.name) checkLogicalName('The executable', spec.executable.name, settings.layout);
     this.#checkFiles(spec);
@@ -134,19 +177,9 @@ export class Planner {
     const plan: Plan = { spec, command: '', sources: [settings.source], configText: settings.configText };
     const keyed = willGetKey || spec.key !== undefined;
     await this.#addFiles(plan, texts, keyed);
-    if (keyed) {
-      plan.command = commandHash(spec);
-      spec.row = rowOf(spec, plan.command, given.executable);
-    }
-    return plan;
-  }
-
-  #roomOf(given: CheckedSpec): CheckedRoom {
-    const { cpus, memory, disk, gpus } = given.resources;
-    const memo = `${cpus} ${memory} ${disk} ${gpus} ${given.timeLimit} ${typeof memory} ${typeof given.timeLimit}`;
-    const room = this.#rooms.get(memo) ?? checkRoom(given);
-    this.#rooms.set(memo, room);
-    return room;
+    if (!spec.placement && pathsInArguments(spec.args).length === 0)
+      this.#last = { plan: copyOf(plan), given, value, willGetKey };
+    return { plan, given };
   }
 
   #settingsOf(client: string | undefined): ClientSettings & { source: SnapshotSource } {
@@ -257,6 +290,11 @@ export class Planner {
   }
 }
 
+/** Later steps change a plan's spec, and add to its files. */
+function copyOf({ spec, sources, configText }: Plan): Plan {
+  return { spec: { ...spec, files: [...spec.files] }, command: '', sources: [...sources], configText };
+}
+
 function search(program: string, dirs: string): StoredSpec['executable'] {
   const found = program && which.sync(program, { path: dirs, nothrow: true });
   if (!found) {
@@ -265,43 +303,4 @@ function search(program: string, dirs: string): StoredSpec['executable'] {
   }
   checkPath('The executable', found);
   return { source: path.resolve(found) };
-}
-
-function planInput(paths: InstancePaths, name: string, input: Input, texts: Map<string, string>): StoredInput {
-  const given = typeof input === 'string' ? { path: input } : input;
-  if ('text' in given) {
-    if (!given.text.isWellFormed()) refuse(`The text of ${quoted(name)} holds half of a surrogate pair.`);
-    texts.set(name, given.text);
-    return { name, mode: 'text' };
-  }
-  const source = 'url' in given ? given.url : given.path;
-  if (source === '' || source.includes('\0'))
-    refuse(`The input ${quoted(name)} has no usable path: ${quoted(source)}.`);
-  if (!('url' in given) && !URL_LIKE.test(source))
-    return {
-      name,
-      mode: given.mode ?? 'copy',
-      source: paths.storedSource(source, path.resolve(source)),
-      alsoAt: given.alsoAt && plainPath(given.alsoAt),
-    };
-  checkPath('The URL', source);
-  if (!URL_LIKE.test(source) || /[,\s]|\/$/.test(source))
-    refuse(`${quoted(source)} must be the URL of a file, with any comma or blank percent-encoded.`);
-  return { name, mode: 'url', source };
-}
-
-export function checkReadable(what: string, source: string): fs.Stats {
-  try {
-    fs.accessSync(source, fs.constants.R_OK);
-    const stats = fs.statSync(source);
-    return stats.isFile() || stats.isDirectory()
-      ? stats
-      : refuse(`${what}, ${source}, is neither a file nor a directory.`);
-  } catch (cause) {
-    if (hasCode(cause, 'BAD_SPEC')) throw cause;
-    return refuse(
-      `${what}, ${source}, ${hasErrno(cause, 'ENOENT') ? 'does not exist' : `cannot be read: ${messageOf(cause)}`}.`,
-      cause,
-    );
-  }
 }

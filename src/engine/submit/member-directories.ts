@@ -10,7 +10,7 @@ export const WORTH_A_PROCESS = 500;
 export async function makeDirectories({ paths }: Instance, ids: string[]): Promise<boolean> {
   const { execa } = await loadExeca();
   const input = ids.map((id) => `${shardOf(id)}/${id}\n`).join('');
-  const script = 'umask 077 && mkdir -p "$@" && exec xargs mkdir';
+  const script = 'umask 077 && mkdir -p "$@" && exec xargs -P 2 -n 1000 mkdir';
   const shards = [...new Set(ids.map(shardOf))];
   const options = { cwd: paths.dir, input, stdout: 'ignore', stderr: 'ignore', reject: false } as const;
   return execa('/bin/sh', ['-c', script, 'sh', ...shards], options).then(
