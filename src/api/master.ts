@@ -6,13 +6,12 @@ import { Config } from '../config/config.js';
 import type { Specs, Submitted } from '../engine/create/submit-specs.js';
 import { buildEngine, type Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
-import { callHandler, checkHandlers } from '../engine/events/handlers.js';
 import { shortRunTime } from '../engine/forecast/short-units.js';
 import type { Forecast, ForecastOptions, ForecastSubject } from '../engine/forecast/types.js';
 import type { WatchOptions } from '../engine/monitor/watch.js';
 import { requestForSpec } from '../engine/submit/job-request.js';
 import type { SupervisorStatus } from '../engine/supervisor/handover.js';
-import { asStorageError, DcapiError } from '../errors.js';
+import { asStorageError } from '../errors.js';
 import { type Counts, type Summary, summaryOf } from '../model/counts.js';
 import { checkFilter, checkOptions, type Filter } from '../model/filter.js';
 import type { Spec } from '../model/spec.js';
@@ -20,7 +19,7 @@ import type { Status } from '../model/status.js';
 import { versionOf, withOlderVersion } from '../model/versions.js';
 import type { Table } from '../results/table.js';
 import { throwIfAborted } from '../support/time.js';
-import { settledRows } from './map.js';
+import { checkProcessing, deliverTo } from './process.js';
 import { type Submitting, submitSpecs } from './submit.js';
 import { expandSubmitFile } from './submit-file.js';
 import type {
@@ -34,6 +33,7 @@ import type {
   SweepOptions,
   TableOptions,
 } from './types.js';
+import { settledRows, settledStatuses } from './waiting.js';
 import { type Waiting, WorkUnit } from './work-unit.js';
 
 /** Creates, submits and follows the work units of one instance. Any number of masters may share it. */
@@ -105,13 +105,7 @@ export class Master implements AsyncDisposable {
 
   /** As `wait` of each unit, at far less cost for thousands. It gives their statuses in the same order. */
   waitAll(units: readonly WorkUnit[], options: Waiting = {}): Promise<Status[]> {
-    return this.#run(async ({ watcher }) => {
-      checkOptions('option', options, ['signal']);
-      throwIfAborted(options.signal);
-      const statuses = new Map<string, Status>();
-      for await (const status of watcher.settled(units, options.signal)) statuses.set(status.id, status);
-      return units.map(({ id }) => statuses.get(id) as Status);
-    });
+    return this.#run((engine) => settledStatuses(engine, units, options));
   }
 
   /** Has condor_submit expand a submit file, and gives a spec for each of its jobs, to pass to `sweep`. */
@@ -145,19 +139,8 @@ export class Master implements AsyncDisposable {
 
   /** A row for each current unit: its parameters, the fields of the outputs in `read`, and its outcome. */
   async table(options: TableOptions = {}): Promise<Table> {
-    checkOptions('option', options, [
-      'read',
-      'units',
-      'signal',
-      'tag',
-      'owner',
-      'key',
-      'state',
-      'failed',
-      'superseded',
-    ]);
-    const { read, units, signal, ...filter } = options;
-    const { makeTable } = await import('./table.js');
+    const { filterOf, makeTable } = await import('./table.js');
+    const filter = filterOf(options);
     return this.#query(filter, (engine) => makeTable(engine, filter, options));
   }
 
@@ -183,21 +166,12 @@ export class Master implements AsyncDisposable {
 
   /** Calls the handlers with each event, and resolves with the counts when every unit is settled and handled. */
   async process(handlers: Handlers = {}, options: ProcessOptions = {}): Promise<Counts> {
-    checkHandlers(handlers);
-    checkOptions('option', options, ['tag', 'concurrency', 'signal']);
-    const { tag, signal, concurrency = 1 } = options;
-    if (!(concurrency >= 1)) throw new DcapiError('BAD_ARGUMENT', `concurrency must be 1 or more, not ${concurrency}.`);
+    checkProcessing(handlers, options);
     await this.#run(({ importer }) => importer.findCUnits());
-    const engine = this.#engine;
     // Not through `#run`: what a handler throws is the caller's own, and passes unchanged.
-    await engine.deliver({
-      tag,
-      concurrency,
-      signal,
-      wants: (type) => Boolean(handlers[type]),
-      handle: (unit, event) => callHandler(handlers, new WorkUnit(engine, unit), event),
-    });
-    return engine.scope.everything ? this.counts({ tag }) : engine.queries.countUnits(engine.scope.ids, { tag });
+    await deliverTo(this.#engine, handlers, options);
+    const [{ scope, queries }, { tag }] = [this.#engine, options];
+    return scope.everything ? this.counts({ tag }) : queries.countUnits(scope.ids, { tag });
   }
 
   /** The events that nobody has acknowledged. Like `process`, it also starts retries and notices vanished jobs. */

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import type { Engine } from '../engine/engine.js';
 import { DcapiError } from '../errors.js';
-import { type Filter, matches } from '../model/filter.js';
+import { checkOptions, type Filter, matches } from '../model/filter.js';
 import type { Status } from '../model/status.js';
 import { inSweepOrder } from '../results/order.js';
 import { checkExpected } from '../results/output-names.js';
@@ -10,6 +10,13 @@ import type { Table } from '../results/table.js';
 import { TableBuilder } from '../results/table-builder.js';
 import { paced, throwIfAborted } from '../support/time.js';
 import type { TableOptions } from './types.js';
+import { checkUnits } from './work-unit.js';
+
+export function filterOf(options: TableOptions): Filter {
+  checkOptions('option', options, ['read', 'units', 'signal', 'tag', 'owner', 'key', 'state', 'failed', 'superseded']);
+  const { read, units, signal, ...filter } = options;
+  return filter;
+}
 
 export async function makeTable(engine: Engine, filter: Filter, options: TableOptions): Promise<Table> {
   const { queries, catalog } = engine;
@@ -39,7 +46,8 @@ async function statusesOf(
   given: Filter,
   { units }: TableOptions,
 ): Promise<Iterable<Status>> {
-  if (units) {
+  if (units !== undefined) {
+    checkUnits(units);
     const statuses: Status[] = [];
     await paced(units, ({ id }) => {
       const status = sync.load(catalog.find(id), true)?.status;

@@ -3,7 +3,7 @@ import { type Details, detailsOf } from '../catalog/details.js';
 import { notFound, UnitRecord } from '../catalog/unit-record.js';
 import type { Engine } from '../engine/engine.js';
 import type { UnitEvent } from '../engine/events/events.js';
-import { asStorageError, hasCode } from '../errors.js';
+import { asStorageError, DcapiError, hasCode } from '../errors.js';
 import { checkOptions } from '../model/filter.js';
 import { checkRoom, checkSingleRoom, type Room } from '../model/limits.js';
 import type { Resources } from '../model/spec.js';
@@ -13,6 +13,14 @@ import { throwIfAborted } from '../support/time.js';
 export interface Waiting {
   /** Ends the wait with an `ABORTED` error. */
   signal?: AbortSignal | undefined;
+}
+
+export function checkUnits(units: unknown): void {
+  if (!Array.isArray(units) || !units.every((unit) => unit instanceof WorkUnit))
+    throw new DcapiError(
+      'BAD_ARGUMENT',
+      'Expected an array of units, such as `submit` returns and a sweep has in `units`.',
+    );
 }
 
 /** A handle on a unit. It keeps no state, so any number of them, in any process, agree. */

@@ -89,11 +89,23 @@ describe.concurrent('a member of a bundle', () => {
     ).toEqual(cases.map(([, ...outcome]) => outcome));
   });
 
+  test.for([1, 6])('waits for a filter of its stdout, with a bundle size of %i', async (bundle, { master }) => {
+    const filters = ['while read l; do /bin/echo $l; done', 'sleep 0.3; cat'].flatMap((each) => [each, each, each]);
+    const specs = filters.map((filter) => ({
+      executable: 'bash',
+      args: ['-c', `exec > >(${filter}); seq 30`],
+      bundle,
+    }));
+    const statuses = await master.waitAll(await master.submit(specs));
+    expect(statuses.map((status) => lines(stdoutOf(status)).length)).toEqual(Array(6).fill(30));
+  });
+
   test('is one of hundreds that waitAll gives in order', async ({ master }) => {
     const specs = Array.from({ length: 600 }, (_, n) => ({ executable: '/bin/echo', args: [`${n}`], bundle: 300 }));
     const units = await master.submit(specs);
     expect((await master.waitAll(units)).map(stdoutOf)).toEqual(specs.map(({ args }) => `${args[0]}\n`));
     expect(fs.statSync(units[599].dir).mode & 0o777).toBe(0o700);
+    await expect(master.waitAll([units[0].name])).rejects.toThrow('Expected an array of units');
     await units[0].destroy();
     await expect(master.waitAll(units)).rejects.toMatchObject({ code: 'NOT_FOUND' });
   });

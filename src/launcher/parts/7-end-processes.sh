@@ -42,12 +42,17 @@ dc_find_processes() {
   [ -n "$dc_found" ]
 }
 
+# A process that waits for one short child after another is never seen running, but its counters change. One that reads
+# a pipe is a filter, which ends by itself once it has passed everything on.
 dc_any_is_busy() {
+  dc_were=$dc_are dc_are='' dc_busy=''
   for dc_process in $dc_found; do
-    read -r dc_entry <"/proc/$dc_process/stat" || return 0
-    case ${dc_entry##*) } in [RD]*) return 0 ;; esac
+    read -r dc_entry <"/proc/$dc_process/stat" || dc_busy=yes
+    case ${dc_entry##*) } in [RD]*) dc_busy=yes ;; esac
+    [ ! -p "/proc/$dc_process/fd/0" ] || dc_busy=yes
+    dc_are=$dc_are$dc_entry
   done
-  return 1
+  [ -n "$dc_busy" ] || [ "$dc_are" != "$dc_were" ]
 }
 
 # shellcheck disable=SC2086 # dc_found is a list.
@@ -56,6 +61,8 @@ dc_end_processes() {
   [ $((${dc_now%.*} - ${dc_began%.*})) -le 2 ] && [ -z "$dc_carrier" ] || dc_thorough=yes
   [ -n "$dc_has_proc" ] && dc_find_processes || return 0
   # The last stage of a pipeline, such as tee or gzip, may still be writing an output.
+  dc_are=''
+  dc_any_is_busy
   while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt 40 ] && dc_find_processes && dc_any_is_busy; do :; done
   # All are stopped before any is killed. Otherwise a shell would go on to its next command when its child dies.
   dc_stopped='' dc_rounds=0

@@ -41,7 +41,7 @@ export const ASSUMED: Record<BackendName, PoolFigures> = {
     startsPerSecond: 25,
     beforeSeconds: 0.4,
     afterSeconds: 0.1,
-    memberSeconds: 0.005,
+    memberSeconds: 0.003,
     submitSeconds: 0.00125,
   },
   local: {
@@ -52,7 +52,7 @@ export const ASSUMED: Record<BackendName, PoolFigures> = {
     startsPerSecond: 300,
     beforeSeconds: 0.015,
     afterSeconds: 0.005,
-    memberSeconds: 0.002,
+    memberSeconds: 0.001,
     submitSeconds: 0.00125,
   },
 };
