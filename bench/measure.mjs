@@ -3,6 +3,7 @@ import os from 'node:os';
 import { execa } from 'execa';
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+export const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 export const spelled = (count) => count.toLocaleString('en');
 export const perSecond = (count, seconds) => `${spelled(Math.round(count / seconds))}/s`;
@@ -14,13 +15,13 @@ export async function seconds(work) {
   return (performance.now() - began) / 1000;
 }
 
-/** Lets the contenders take turns, and gives the median of each one's figures. */
-export async function inTurns(rounds, contenders) {
+/** Lets the contenders take turns, and gives the median, or another average, of each one's figures. */
+export async function inTurns(rounds, contenders, average = median) {
   const figures = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let round = 0; round < rounds; round += 1) {
     for (const [name, measure] of Object.entries(contenders)) figures[name].push(await measure());
   }
-  return Object.fromEntries(Object.entries(figures).map(([name, values]) => [name, median(values)]));
+  return Object.fromEntries(Object.entries(figures).map(([name, values]) => [name, average(values)]));
 }
 
 const folders = [];

@@ -1,7 +1,7 @@
 // on-pools.mjs [PYTHON]: runs short tasks on a shared pool and with file transfer, and prints the rows as JSON.
 import { startPool } from '../../test/pool/pool.mjs';
 import { entriesOf } from '../instances.mjs';
-import { inTurns, perSecond, removeFolders, sized, spelled, times } from '../measure.mjs';
+import { inTurns, mean, perSecond, removeFolders, sized, spelled, times } from '../measure.mjs';
 import { commandLine, library, SLOTS, taskVine } from './contenders.mjs';
 
 const python = process.argv[2];
@@ -34,11 +34,13 @@ await onPool(false, async () => {
     const count = async (dir) => {
       entries ??= (await entriesOf(dir)).length / pauses.length;
     };
-    figures[name] = await inTurns(pauses[0] === 0 ? 5 : 1, {
+    const contenders = {
       ...(python && { peer: () => taskVine(python, pauses) }),
       library: () => library('condor', pauses, count),
       command: () => commandLine('condor', pauses),
-    });
+    };
+    // The first jobs wait either a second for the negotiator or not at all, and a median would jump between the two.
+    figures[name] = await inTurns(pauses[0] === 0 ? 7 : 1, contenders, mean);
   }
 });
 await onPool(true, async () => {

@@ -14,7 +14,7 @@ dc_mark=$$-${dc_began%.*}${dc_began#*.}
 exec 7>&1 8>&2 9<&0
 dc_own_stderr=''
 [ ! dc_stderr.txt -ef "/proc/$$/fd/8" ] || dc_own_stderr=yes
-if [ -n "$dc_sandbox" ]; then dc_enter_sandbox; else dc_enter_unit '' || exit 0; fi
+if [ -n "$dc_sandbox" ]; then dc_enter_sandbox; else dc_enter_unit unknown || exit 0; fi
 dc_before
 [ -z "$dc_extras" ] || dc_take_extras
 [ -z "$dc_sandbox" ] || dc_take_carry || dc_fail layout

@@ -1,10 +1,9 @@
 // From a spec to everything that creating its unit needs. Nothing is written, so a refusal leaves nothing behind.
 
-import fs from 'node:fs';
+import type fs from 'node:fs';
 import path from 'node:path';
-import which from 'which';
 import { CLIENT_CONFIG } from '../../box/names.js';
-import { type ClientSettings, clientExecutable, clientSettings } from '../../config/client-settings.js';
+import { type ClientSettings, clientSettings } from '../../config/client-settings.js';
 import type { Config } from '../../config/config.js';
 import { hasCode, messageOf } from '../../errors.js';
 import { pathsInArguments } from '../../model/argument-files.js';
@@ -27,14 +26,15 @@ import {
   refuse,
 } from '../../model/spec.js';
 import { commandHash, idOfKey, isSystemPath, rowOf } from '../../model/work.js';
-import { Inspector, searchPath } from '../../storage/dependencies.js';
+import { Inspector } from '../../storage/dependencies.js';
 import type { Digests } from '../../storage/digests.js';
 import type { InstancePaths } from '../../storage/paths.js';
 import { type SnapshotSource, sourceFromConfig, sourceFromText } from '../../storage/snapshot-sources.js';
 import { isAlikeBut } from '../../support/alike.js';
 import { nonce, randomUUID } from '../../support/crypto.js';
 import { stat } from '../../support/files.js';
-import { checkLineEnds, checkPlaces, checkpointOf, checkScriptIsSent, programInImage, upstreamOf } from './checks.js';
+import { checkPlaces, checkpointOf, checkScriptIsSent, programInImage, upstreamOf } from './checks.js';
+import { Executables } from './executables.js';
 import { Images } from './images.js';
 import { checkReadable, planInput } from './inputs.js';
 import { placementOf } from './placement.js';
@@ -60,12 +60,12 @@ const DIFFERING = new Set<string>(ROW_FIELDS);
 /** Plans the specs of one call. It looks up what they have in common once, so they all get one version of each file. */
 export class Planner {
   readonly #clients = new Map<string | undefined, ClientSettings & { source: SnapshotSource }>();
-  readonly #executables = new Map<string, StoredSpec['executable']>();
   readonly #readable = new Map<string, fs.Stats>();
   readonly #inherited = inheritedVariables();
   readonly #umask = currentUmask();
   readonly #inspector: Inspector;
   readonly #images: Images;
+  readonly #executables: Executables;
   #last: (Planned & { value: unknown; willGetKey: boolean }) | undefined;
 
   constructor(
@@ -74,6 +74,7 @@ export class Planner {
     digests: Digests,
   ) {
     this.#inspector = new Inspector(paths, digests);
+    this.#executables = new Executables(paths, config, this.#inherited);
     this.#images = new Images(paths, config);
     checkPath('The working directory', paths.dir);
     for (const [name, value] of this.#inherited) checkText(`The variable ${name}`, value, LIMITS.textBytes);
@@ -143,7 +144,7 @@ export class Planner {
       meta: given.meta,
       client: given.client,
       executable:
-        programInImage(given, container) ?? this.#executableOf(given, project && this.paths.source(project.source)),
+        programInImage(given, container) ?? this.#executables.find(given, project && this.paths.source(project.source)),
       project,
       checkpoint: checkpointOf(given, settings.layout),
       after,
@@ -232,39 +233,6 @@ export class Planner {
     return { source: this.paths.storedSource(written, source), exclude: [...exclude, ...ours].map(stored) };
   }
 
-  #executableOf({ executable, client = '', env }: CheckedSpec, project: string | undefined): StoredSpec['executable'] {
-    const dirs = searchPath({ env, inherited: this.#inherited });
-    const memo = `${executable}\0${client}\0${env.find(([name]) => name === 'PATH')?.[1]}\0${project}`;
-    const onPath = executable !== undefined && !executable.includes('/');
-    const found =
-      this.#executables.get(memo) ?? (onPath ? search(executable, dirs) : this.#byPath(executable, client, project));
-    this.#executables.set(memo, found);
-    return found;
-  }
-
-  #byPath(executable: string | undefined, client: string, project: string | undefined): StoredSpec['executable'] {
-    const written = executable ?? clientExecutable(this.config, client);
-    // The job starts in the project, so a relative path is looked up there first.
-    const inProject = project && executable !== undefined && stat(path.resolve(project, written))?.isFile();
-    const source = path.resolve(inProject ? project : executable === undefined ? this.config.dir : '.', written);
-    const what = executable === undefined ? `The executable of client ${client}` : 'The executable';
-    if (!checkReadable(what, source).isFile()) refuse(`${what}, ${source}, is not a file.`);
-    try {
-      fs.accessSync(source, fs.constants.X_OK);
-    } catch (cause) {
-      refuse(`${what}, ${source}, is not executable. Run chmod +x on it.`, cause);
-    }
-    checkLineEnds(what, source);
-    // A copy of a virtual environment's Python would not find its packages.
-    if (!path.isAbsolute(written) && !stat(path.resolve(source, '../../pyvenv.cfg')))
-      return {
-        source: this.paths.storedSource(written, source),
-        name: project && source.startsWith(`${project}/`) ? path.relative(project, source) : path.basename(source),
-      };
-    checkPath(what, source);
-    return { source };
-  }
-
   #checkFiles(spec: StoredSpec): void {
     const program = spec.executable.name;
     if (program && [...spec.inputs.map(({ name }) => name), ...spec.outputs].includes(program)) {
@@ -293,14 +261,4 @@ export class Planner {
 /** Later steps change a plan's spec, and add to its files. */
 function copyOf({ spec, sources, configText }: Plan): Plan {
   return { spec: { ...spec, files: [...spec.files] }, command: '', sources: [...sources], configText };
-}
-
-function search(program: string, dirs: string): StoredSpec['executable'] {
-  const found = program && which.sync(program, { path: dirs, nothrow: true });
-  if (!found) {
-    const hint = stat(program)?.isFile() ? ` For the file in this directory, write ./${program}.` : '';
-    refuse(`The executable ${quoted(program)} was not found on PATH.${hint}`);
-  }
-  checkPath('The executable', found);
-  return { source: path.resolve(found) };
 }

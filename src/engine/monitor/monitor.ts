@@ -20,6 +20,7 @@ import { BundleWatch } from './bundle-watch.js';
 import { type Follower, Followers, type Following } from './followers.js';
 import { JobIndex } from './job-index.js';
 import { scan, VERDICTS_AT_ONCE } from './scan.js';
+import { SeenEntries } from './seen-entries.js';
 import { UpstreamWatch } from './upstream-watch.js';
 
 const TICK_MS = 200;
@@ -43,7 +44,7 @@ export class Monitor {
   readonly #jobs = new JobIndex();
   /** Units whose job has ended by the hint log, with the number of ticks since. */
   readonly #ending = new Map<string, number>();
-  readonly #entriesSeen = new WeakMap<UnitRecord, number>();
+  readonly #entries = new SeenEntries();
   readonly #bell = new Bell();
   readonly #boxWatch: BoxWatch;
   readonly #bundleWatch = new BundleWatch();
@@ -158,7 +159,7 @@ export class Monitor {
       }
       const busy = this.#dirty.size > 0;
       try {
-        this.#feed ??= new ChangeFeed(this.catalog, (unit) => this.#hasNews(unit) && this.lookSoon(unit.id));
+        this.#feed ??= new ChangeFeed(this.catalog, (unit) => this.#entries.hasNews(unit) && this.lookSoon(unit.id));
         const catchingUp = this.#catchingUp.splice(0);
         caughtUp.push(...catchingUp);
         await this.#lookAround(this.#feed, catchingUp.length > 0);
@@ -210,14 +211,6 @@ export class Monitor {
       if (next.done) this.#unseen.shift();
       else if (next.value) this.#look(next.value);
     }
-  }
-
-  // Most entries are this monitor's own verdicts, and acknowledgements, which change no status.
-  #hasNews(unit: UnitRecord): boolean {
-    const seen = this.#entriesSeen.get(unit);
-    return (
-      seen === undefined || unit.isCleared || unit.lines.slice(seen).some((json) => !json.startsWith('{"type":"ack"'))
-    );
   }
 
   #hinted(backend: string, event: UserLogEvent): void {
@@ -280,7 +273,7 @@ export class Monitor {
 
   #noteSeen(unit: UnitRecord): void {
     this.#feed?.track(unit.batch);
-    this.#entriesSeen.set(unit, unit.lines.length);
+    this.#entries.note(unit);
   }
 
   #track(unit: UnitRecord): void {

@@ -8,6 +8,7 @@ import type { Instance } from '../../storage/instance.js';
 import type { Snapshots } from '../../storage/snapshots.js';
 import { groupBy } from '../../support/collections.js';
 import { stat } from '../../support/files.js';
+import { nextTurn } from '../../support/time.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { UnitFiles } from '../unit-files.js';
 import { requestForUnit } from './job-request.js';
@@ -33,7 +34,7 @@ export class Preparer {
   ) {}
 
   /** Starts to make the directories of members that have never had a job. `awaitDirectories` must follow. */
-  beginDirectories(members: UnitRecord[]): void {
+  async beginDirectories(members: UnitRecord[]): Promise<void> {
     const units = members.filter((unit) => !unit.damage && !unit.isDestroyed && !hasDirectory(unit));
     if (units.length < WORTH_A_PROCESS) return;
     const made = makeDirectories(
@@ -41,6 +42,8 @@ export class Preparer {
       units.map(({ id }) => id),
     );
     for (const unit of units) this.#making.set(unit, made);
+    // The process starts only in a turn of its own.
+    await nextTurn();
   }
 
   /** A unit that has a job and no directory counts as destroyed, so this comes before its job is journaled. */

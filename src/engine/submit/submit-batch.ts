@@ -117,7 +117,7 @@ export class SubmitBatch {
     ];
     await this.#defer(jobs.splice(room).flat());
 
-    this.preparer.beginDirectories(jobs.flat().flatMap(({ unit }) => (bundles.has(unit) ? unit : [])));
+    await this.preparer.beginDirectories(jobs.flat().flatMap(({ unit }) => (bundles.has(unit) ? unit : [])));
     this.#assign(this.#waiting(), this.#id);
     const fresh = this.#waiting().filter(({ unit }) => !this.#ready.has(unit.id));
     await this.oldJobs.end(

@@ -77,6 +77,7 @@ dc_is_passed() { eval "dc_again=\$dc_again_$1 && [ -n \"\$dc_pass_$1\" ]"; }
 
 # NUMBER DIRECTORY TIME_LIMIT PLAN ARGUMENT... The file of members has a call for each.
 dc_member() {
+  dc_again=''
   [ -z "$dc_any_passed" ] || ! dc_is_passed "$1" || return 0
   read -r dc_began _ </proc/uptime
   [ -z "$dc_leaving" ] && dc_has_carrier || exit 0
@@ -92,7 +93,8 @@ dc_member() {
   if cd -P "$dc_members/$2" 2>&-; then
     shift 4
     unset OLDPWD
-    if dc_enter_unit "$dc_again"; then dc_execute_member "$@"; else dc_status=0; fi
+    [ ! -e dc_stdout.txt ] || dc_again=again
+    if dc_enter_unit "${dc_again:-fresh}"; then dc_execute_member "$@"; else dc_status=0; fi
     [ -z "$dc_temporary" ] || dc_empty_temporary
   else
     dc_has_carrier || exit 0
@@ -105,14 +107,14 @@ dc_work() {
   trap 'dc_signalled=yes' HUP INT QUIT TERM USR1 USR2
   trap 'dc_leaving=yes' VTALRM
   trap 'kill -s USR1 "$PPID"' EXIT
-  dc_leaving='' dc_index='' dc_carrier='' dc_group=$$ dc_oldest=$$ dc_own_stderr=yes dc_option=-- dc_again='' dc_any_passed=''
+  dc_leaving='' dc_index='' dc_carrier='' dc_group=$$ dc_oldest=$$ dc_own_stderr=yes dc_option=-- dc_any_passed=''
   dc_counted_at=''
   # These paths hold even if the instance is moved meanwhile.
   dc_bundle=/proc/$PPID/cwd dc_members=/proc/$PPID/cwd/../.. dc_probe=/proc/$$/fd/9
   dc_home=$dc_members
   [ -z "$dc_remote" ] || dc_home=$PWD dc_members=$dc_bundle
   true >_dcapi_probe && exec 9<_dcapi_probe || exit 125
-  eval "$(sed -n 's/^end \([0-9]*\) .* \.$/dc_pass_\1=1/p; s/^start \([0-9]*\) .*/dc_again_\1=1 dc_any_passed=yes/p' _dcapi_events)"
+  eval "$(sed -n 's/^end \([0-9]*\) .* \.$/dc_pass_\1=1/p; s/^start \([0-9]*\) .*/dc_again_\1=again dc_any_passed=yes/p' _dcapi_events)"
   dc_find_shortcuts
   echo 'worker .' >&5
   # shellcheck source=/dev/null

@@ -14,13 +14,10 @@ dc_set_aside() {
   done
 }
 
-# AGAIN, which is set if the job is known to have started before. Fails if this very job has succeeded already. HTCondor starts a job again if the schedd dies, or a hold comes, just as
+# Fails if this very job has succeeded already. HTCondor starts a job again if the schedd dies, or a hold comes, just as
 # it ends. Its result stands.
-dc_enter_unit() {
-  dc_unit=${PWD##*/} dc_store=../../store
-  dc_record=../$dc_unit.run
-  dc_ended='' dc_first=yes
-  [ -z "$1" ] || dc_first=''
+dc_look_back() {
+  dc_ended=''
   if [ -e "$dc_record" ]; then
     dc_first=''
     while read -r dc_entry; do
@@ -31,6 +28,16 @@ dc_enter_unit() {
   fi
   if [ -e "$dc_checkpoint" ] || { [ -n "$dc_resume" ] && [ -n "$dc_first" ]; }; then dc_continues=yes; fi
   [ -z "$dc_ended" ] || dc_continues=''
+}
+
+# fresh | again | unknown, which is what is known of earlier executions. Fails as dc_look_back does.
+dc_enter_unit() {
+  dc_unit=${PWD##*/} dc_store=../../store dc_first=yes
+  dc_record=../$dc_unit.run
+  case $1 in
+  again) dc_first='' && dc_look_back ;;
+  unknown) dc_look_back ;;
+  esac || return
   # The probe stays empty until the program has ended, when writing it shows whether the disk has filled up. The program
   # gets it as descriptor 9, which marks its processes. The members of a bundle share one, and any other job uses its record.
   true >"${dc_probe:=$dc_record}" || exit 125
