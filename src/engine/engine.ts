@@ -39,6 +39,7 @@ import { Watcher } from './monitor/watch.js';
 import { Notifier } from './notify/notifier.js';
 import { Queries } from './queries.js';
 import { StatusSync } from './status-sync.js';
+import { MemberDirectories } from './submit/member-directories.js';
 import { OldJobs } from './submit/old-jobs.js';
 import { Preparer } from './submit/preparer.js';
 import { QueueLimit } from './submit/queue-limit.js';
@@ -104,7 +105,7 @@ export function buildEngine(config: Config, onLog: Log | undefined): Engine {
   const directories = new Directories(instance, writer);
   const housekeeping = new Housekeeping(catalog, writer, snapshots, hints);
 
-  const preparer = new Preparer(instance, files, snapshots, writer);
+  const preparer = new Preparer(instance, new MemberDirectories(catalog), files, snapshots, writer);
   const bundler = new Bundler(catalog, config.setting('Supervisor'));
   const oldJobs = new OldJobs(backends, config.setting('SchedulerTimeout'));
   const limit = new QueueLimit(catalog, lifetime, config.setting('MaxQueued'));

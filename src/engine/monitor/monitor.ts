@@ -21,16 +21,8 @@ import { type Follower, Followers, type Following } from './followers.js';
 import { JobIndex } from './job-index.js';
 import { scan, VERDICTS_AT_ONCE } from './scan.js';
 import { SeenEntries } from './seen-entries.js';
+import { BETWEEN_ROUNDS_MS, BUDGET_MS, QUIET_AFTER_MS, QUIET_TICK_MS, TICK_MS } from './timing.js';
 import { UpstreamWatch } from './upstream-watch.js';
-
-const TICK_MS = 200;
-/** While no job executes, and nothing has happened for a few seconds. */
-const QUIET_TICK_MS = 500;
-const QUIET_AFTER_MS = 5000;
-/** The time that each tick may spend on polling. */
-const BUDGET_MS = { executing: 10, live: 1, batches: 0.05 };
-// In a flood of events, a round then serves several.
-const BETWEEN_ROUNDS_MS = 2;
 
 export class Monitor {
   readonly #followers = new Followers();

@@ -6,13 +6,11 @@ import type { Job } from '../../model/schema.js';
 import { changedVerdict } from '../../model/verdict.js';
 import type { Instance } from '../../storage/instance.js';
 import type { Snapshots } from '../../storage/snapshots.js';
-import { groupBy } from '../../support/collections.js';
 import { stat } from '../../support/files.js';
-import { nextTurn } from '../../support/time.js';
 import type { JournalWriter } from '../journal-writer.js';
 import type { UnitFiles } from '../unit-files.js';
 import { requestForUnit } from './job-request.js';
-import { makeDirectories, WORTH_A_PROCESS } from './member-directories.js';
+import { isImported, type MemberDirectories } from './member-directories.js';
 import { prepareAttempt } from './prepare-attempt.js';
 import type { SubmitRequest } from './submit-request.js';
 
@@ -24,39 +22,13 @@ export interface Ready {
 }
 
 export class Preparer {
-  readonly #making = new WeakMap<UnitRecord, Promise<boolean>>();
-
   constructor(
     private readonly instance: Instance,
+    readonly directories: MemberDirectories,
     private readonly files: UnitFiles,
     private readonly snapshots: Snapshots,
     private readonly writer: JournalWriter,
   ) {}
-
-  /** Starts to make the directories of members that have never had a job. `awaitDirectories` must follow. */
-  async beginDirectories(members: UnitRecord[]): Promise<void> {
-    const units = members.filter((unit) => !unit.damage && !unit.isDestroyed && !hasDirectory(unit));
-    if (units.length < WORTH_A_PROCESS) return;
-    const made = makeDirectories(
-      this.instance,
-      units.map(({ id }) => id),
-    );
-    for (const unit of units) this.#making.set(unit, made);
-    // The process starts only in a turn of its own.
-    await nextTurn();
-  }
-
-  /** A unit that has a job and no directory counts as destroyed, so this comes before its job is journaled. */
-  async awaitDirectories(requests: SubmitRequest[]): Promise<void> {
-    for (const [made, some] of groupBy(requests, ({ unit }) => this.#making.get(unit))) {
-      if (!made) continue;
-      const isWhole = await made;
-      for (const request of some) {
-        this.#making.delete(request.unit);
-        if (!isWhole && !request.answered) request.guard(() => this.instance.makeUnitDir(request.unit.id));
-      }
-    }
-  }
 
   /** Undefined if the request has been answered instead. Only a scheduler's trouble is thrown. */
   async prepare(backend: Backend, request: SubmitRequest, bundle: BundlePlace | undefined): Promise<Ready | undefined> {
@@ -70,7 +42,8 @@ export class Preparer {
       // If another process has taken the attempt over, its job may be running in the directory by now.
       unit.refresh();
       if (!request.isOurs()) return void request.succeed('busy');
-      const resumes = !(bundle && this.#making.has(unit)) && (await prepareAttempt(this.instance, unit, hasOldCopies));
+      const resumes =
+        !(bundle && this.directories.isMaking(unit)) && (await prepareAttempt(this.instance, unit, hasOldCopies));
       const job = backend.prepare(Object.assign(requestForUnit(unit, attempt, resumes), { bundle }), transfer);
       const log = attempt > 1 || hasOldCopies ? stat(unit.paths.named('CondorLog')) : undefined;
       const logStart = log?.size ? { inode: log.ino, offset: log.size } : undefined;
@@ -91,12 +64,4 @@ export class Preparer {
     );
     await this.writer.sync(units);
   }
-}
-
-function isImported({ spec }: UnitRecord): boolean {
-  return spec.files.some(({ use, snapshot }) => use === 'config' && !snapshot);
-}
-
-function hasDirectory(unit: UnitRecord): boolean {
-  return unit.history.attempts.some(({ job, leftJob }) => job ?? leftJob) || isImported(unit);
 }

@@ -117,7 +117,7 @@ export class SubmitBatch {
     ];
     await this.#defer(jobs.splice(room).flat());
 
-    await this.preparer.beginDirectories(jobs.flat().flatMap(({ unit }) => (bundles.has(unit) ? unit : [])));
+    await this.preparer.directories.begin(jobs.flat().flatMap(({ unit }) => (bundles.has(unit) ? unit : [])));
     this.#assign(this.#waiting(), this.#id);
     const fresh = this.#waiting().filter(({ unit }) => !this.#ready.has(unit.id));
     await this.oldJobs.end(
@@ -190,7 +190,7 @@ export class SubmitBatch {
   }
 
   async #recordJobs(refs: JobRef[], place: string): Promise<void> {
-    await this.preparer.awaitDirectories(this.requests);
+    await this.preparer.directories.finish(this.requests);
     const found = new Map<SubmitRequest, { ready: Ready; ref: JobRef }>();
     const spare: JobRef[] = [];
     for (const ref of refs) {

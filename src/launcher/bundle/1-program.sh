@@ -8,8 +8,7 @@ dc_find_shortcuts() {
   dc_process=$(sleep 5 >/dev/null & echo $!)
   read -r _ _ _ dc_entry _ <"/proc/$dc_process/stat"
   read -r dc_orphans <"/proc/$dc_entry/task/$dc_entry/children"
-  # A shell reads a byte at a time, so a long list would spare nothing.
-  case " $dc_orphans " in *" $dc_process "*) [ ${#dc_orphans} -gt 1000 ] || dc_orphans_file=/proc/$dc_entry/task/$dc_entry/children ;; esac
+  case " $dc_orphans " in *" $dc_process "*) dc_orphans_file=/proc/$dc_entry/task/$dc_entry/children ;; esac
   kill -9 "$dc_process"
 } 2>/dev/null
 
@@ -18,7 +17,8 @@ dc_may_have_leftovers() {
   [ -n "$dc_orphans_file" ] || return 0
   dc_entry=$dc_orphans dc_orphans=unknown
   read -r dc_orphans <"$dc_orphans_file"
-  [ "$dc_orphans" != "$dc_entry" ] || [ "$dc_orphans" = unknown ]
+  # A shell reads a byte at a time, so a long list would spare nothing.
+  case $dc_orphans in unknown) ;; "$dc_entry") return 1 ;; *) [ ${#dc_orphans} -le 1000 ] || dc_orphans_file='' ;; esac
 } 2>&-
 
 # The member's own variables, which may include those for threads.
