@@ -140,7 +140,9 @@ export class Workspace {
     const running = (await sweeper?.list({ state: 'running' })) ?? [];
     await Promise.allSettled(running.map((unit) => unit.cancel({ signal: AbortSignal.timeout(15_000) })));
     await sweeper?.close();
-    for (const dir of [this.outside, this.dir]) fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    // A carrier or supervisor may still be writing its last files. Unlike rmSync, this lists the folder again to retry.
+    for (const dir of [this.outside, this.dir])
+      await fs.promises.rm(dir, { recursive: true, force: true, maxRetries: 8 });
   }
 }
 
