@@ -4,7 +4,7 @@ import { loadExeca } from './lazy.js';
 import { paced } from './time.js';
 
 // Past this, one syncfs is cheaper than an fsync for each file. Below it, we spare ourselves other people's writes.
-const FEW = 40;
+const FEW = 150;
 
 /** Resolves when the files and directories, which share a file system, would survive a power cut. */
 export async function makeDurable(files: readonly string[]): Promise<void> {
