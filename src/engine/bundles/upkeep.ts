@@ -16,6 +16,10 @@ import { removeEndedBundles } from './cleanup.js';
 const PAUSE_MS = 500;
 const CLEAN_MS = 60_000;
 const LONGEST_START_SECONDS = 120;
+/** A bundle's events may be this old. */
+const NEWS_SECONDS = 0.3;
+/** About what it costs to take a member back and to submit it again. */
+const SUBMIT_SECONDS = 0.002;
 
 export class BundleUpkeep {
   #cleanAt = now() + CLEAN_MS;
@@ -59,6 +63,7 @@ export class BundleUpkeep {
       WORTH_TAKING_BACK[job.backend] + Math.min(LONGEST_START_SECONDS, Math.max(0, Math.min(...delays) / 1000));
     const donors = bundles
       .map(({ bundle, members }) => {
+        bundle.refresh();
         const waiting = members.filter(({ member }) => member && bundle.log.isWaiting(member.index));
         return { waiting, seconds: waiting.length * secondsEach(bundle) };
       })
@@ -73,9 +78,10 @@ export class BundleUpkeep {
   }
 }
 
-/** The member that is running counts with the time that it has had so far. */
+/** The member that is running counts with the time that it has had so far, unless that may be only old news. */
 function secondsEach({ log, carrier }: Bundle): number {
   const since = log.running === undefined ? undefined : log.logOf(log.running, carrier).executingSince;
-  const running = since === undefined ? 0 : Math.max(0, Date.now() - since) / 1000;
-  return Math.max((log.ended.seconds + running) / (log.ended.count + 1), running / 2);
+  const seen = since === undefined ? 0 : (Date.now() - since) / 1000;
+  const running = seen > NEWS_SECONDS ? seen : 0;
+  return Math.max((log.ended.seconds + running) / (log.ended.count + 1), running / 2) - SUBMIT_SECONDS;
 }
