@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { secondsEach } from '../../dist/engine/bundles/upkeep.js';
 import { BundleLog, HOLD } from '../../dist/model/bundle-log.js';
 import { emptyJobLog, holdOf } from '../../dist/model/job-log.js';
 import { Removal } from '../../dist/model/verdict.js';
@@ -77,4 +78,15 @@ test('a member counts its starts across evictions, and knows the parcel that has
   for (const line of ['parcel 2-0 .', 'start 1 6 0 .', 'end 1 0 no 7 .']) log.applyLine(line);
   expect(log.logOf(1, executing)).toMatchObject({ endedAt: 2_002_000, usage: { starts: 2 } });
   expect([log.parcelOf(0), log.parcelOf(1)]).toEqual([{ name: '1-0' }, { name: '2-0' }]);
+});
+
+test('a member that was running at the last look does not make its quick siblings look slow', () => {
+  const after = (running) => {
+    const lines = [`begin ${Date.now() / 1000 - running} 5 .`, 'start 0 5 0 .', 'end 0 0 no 5 .', 'start 1 5 0 .'];
+    const log = new BundleLog();
+    for (const line of lines) log.applyLine(line);
+    return secondsEach({ log, carrier: executing });
+  };
+  expect(after(0.05)).toBeLessThanOrEqual(0);
+  expect(after(10)).toBeCloseTo(5, 0);
 });

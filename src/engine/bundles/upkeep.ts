@@ -79,7 +79,7 @@ export class BundleUpkeep {
 }
 
 /** The member that is running counts with the time that it has had so far, unless that may be only old news. */
-function secondsEach({ log, carrier }: Bundle): number {
+export function secondsEach({ log, carrier }: Pick<Bundle, 'log' | 'carrier'>): number {
   const since = log.running === undefined ? undefined : log.logOf(log.running, carrier).executingSince;
   const seen = since === undefined ? 0 : (Date.now() - since) / 1000;
   const running = seen > NEWS_SECONDS ? seen : 0;
