@@ -214,6 +214,7 @@ export class SubmitBatch {
   // `condor_submit` can fail, or be killed, after the schedd has committed its jobs.
   async #askTheQueue(signal: AbortSignal): Promise<void> {
     if (!this.#inDoubt) return;
+    this.calls.hasHadDoubt = true;
     const known = new Set([...this.#staged.values(), ...this.#strays].map(({ id, place }) => `${place} ${id}`));
     const places = [this.#place, (await this.backend.placeOf(this.#id, signal)) ?? []].flat();
     for (const place of places) {
