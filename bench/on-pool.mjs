@@ -111,7 +111,7 @@ export const rows = {
     };
     const results = [];
     for (const [way, submit] of Object.entries(ways)) {
-      const { plain, ours } = await inTurns(3, {
+      const { plain, ours } = await inTurns(9, {
         plain: () => withEmptyQueue((dir) => submit(dir)),
         ours: () => withEmptyQueue((dir) => submit(dir, { project })),
       });

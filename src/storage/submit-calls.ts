@@ -15,9 +15,6 @@ const schema = v.object({
 export type CallRecord = v.InferOutput<typeof schema>;
 
 export class SubmitCalls {
-  /** Some call of this process may have queued jobs that it knows nothing of. */
-  hasHadDoubt = false;
-
   constructor(private readonly owners: Owners) {}
 
   /** Returns the call's id, which is also the tag of its jobs. */

@@ -33,6 +33,8 @@ export class SubmitBatch {
   #strays: Placed[] = [];
   /** The queue may hold jobs of this call that we know nothing of. */
   #inDoubt = false;
+  /** A schedd that a site's wrapper has picked may show a try's jobs only later, so the end of the call looks again. */
+  #hasDoubted = false;
   /** The site takes no more jobs of this user. */
   #isFull = false;
   /** Since the last job that was accepted. */
@@ -70,6 +72,7 @@ export class SubmitBatch {
   /** Leaves no job of this call on hold, or else leaves the call on record for whoever cleans up next. */
   async end(): Promise<void> {
     if (!this.#id) return;
+    this.#inDoubt ||= this.#hasDoubted;
     try {
       await this.#askTheQueue(this.lifetime.closed);
       await this.#release();
@@ -214,7 +217,7 @@ export class SubmitBatch {
   // `condor_submit` can fail, or be killed, after the schedd has committed its jobs.
   async #askTheQueue(signal: AbortSignal): Promise<void> {
     if (!this.#inDoubt) return;
-    this.calls.hasHadDoubt = true;
+    this.#hasDoubted = true;
     const known = new Set([...this.#staged.values(), ...this.#strays].map(({ id, place }) => `${place} ${id}`));
     const places = [this.#place, (await this.backend.placeOf(this.#id, signal)) ?? []].flat();
     for (const place of places) {

@@ -36,7 +36,7 @@ export class Supervisor {
   /** The hosts whose local queues have jobs of these units. */
   readonly #localHosts = new Set<string | undefined>();
   #hasSeenBundles = false;
-  /** Jobs that this process has just submitted, with no trouble, need no check yet. */
+  /** Jobs that this process has just submitted need no check yet. */
   #firstCheckAt: number | undefined;
   #failures = 0;
   /** While the queue is full: how long to wait after a job has left it. */
@@ -71,9 +71,8 @@ export class Supervisor {
     if (!attempt) return;
     this.live.set(id, unit);
     if (attempt.job) {
-      const { owners, calls } = unit.batch.instance;
-      const isSure = owners.hasMade(attempt.job.call) && !calls.hasHadDoubt;
-      this.#firstCheckAt = isSure ? (this.#firstCheckAt ?? now() + this.reconciler.intervalMs) : 0;
+      const isOwn = unit.batch.instance.owners.hasMade(attempt.job.call);
+      this.#firstCheckAt = isOwn ? (this.#firstCheckAt ?? now() + this.reconciler.intervalMs) : 0;
     }
     this.#hasSeenBundles ||= unit.member !== undefined;
     if (attempt.job?.backend === 'local') this.#localHosts.add(attempt.job.place);
