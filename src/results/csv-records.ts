@@ -28,11 +28,16 @@ function isAboveHeader(line: string, next: string | undefined, third = ''): bool
   if (next === undefined) return false;
   const separator = separatorOf(next) ?? '\0';
   const [cells, below] = [line.split(separator), next.split(separator)];
-  if (/^#\s+\w|^##/.test(line)) return next[0] === '#' || cells.length !== below.length || !below.some(isNumeric);
+  const hasData = third.split(separator).some(isNumeric);
+  if (/^#\s+\w|^##/.test(line)) {
+    if (next[0] === '#' || cells.length !== below.length) return true;
+    // A comment that fits the columns is the header, unless the next line looks more like one.
+    return !below.some(isNumeric) && (hasData || cells.length === 1);
+  }
   const isAlone = !isNumeric(cells[0] ?? '') && cells.slice(1).every((cell) => !cell.trim());
   const hasNames = below.length > 1 && below.every((cell) => cell.trim() && !isNumeric(cell));
   // A line with no separator may also head a single column, whose values hold commas.
-  return isAlone && hasNames && (cells.length > 1 || third.split(separator).some(isNumeric));
+  return isAlone && hasNames && (cells.length > 1 || hasData);
 }
 
 function isNumeric(cell: string): boolean {

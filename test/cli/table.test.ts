@@ -70,6 +70,7 @@ describe.concurrent('dcapi table', () => {
     ['tabs', 'r.tsv', 'a, first\tb\n1\t2\n', ['a, first|b', '1|2']],
     ['comments', 'r.csv', '# Made on Monday\n# by a, b\na,b\n1,2\n', ['a|b', '1|2']],
     ["numpy's header", 'r.csv', '# run 7\n# a,b\n1,2\n', ['a|b', '1|2']],
+    ['a commented header over text', 'r.csv', '# a,b\nx,y\nz,w\n', ['a|b', 'x|y', 'z|w']],
     ['a column named #', 'r.csv', '#,b\nx,y\n', ['#|b', 'x|y']],
     ["a spreadsheet's title", 'r.csv', 'sep=;\nReport;\n;\na;b\n1;2\n', ['a|b', '1|2']],
     ['a plain title', 'r.csv', 'Report\n\na,b\n1,2\n', ['a|b', '1|2']],

@@ -63,6 +63,17 @@ describe.concurrent('with several schedds', () => {
     await poll(() => queues(ws)).toEqual([[], []]);
   });
 
+  test("a job that the wrapper's schedd shows late is removed by the command that submitted it", async ({ ws }) => {
+    const env = wrappers(ws, `[ $n = 1 ] || touch ${ws.outside}/again`);
+    ws.fakeTool(
+      'condor_q',
+      `case "$*" in *DcapiCall*-limit*) [ -e ${ws.outside}/again ] || exit 0 ;; esac; exec $real "$@"`,
+    );
+    expect((await ws.dcapi(['run', '--', 'sh', '-c', `echo >>${ws.outside}/runs`], { env })).exitCode).toBe(0);
+    expect([read(`${ws.outside}/runs`), ws.callsOf('condor_submit') > 1]).toEqual(['\n', true]);
+    await poll(() => queues(ws)).toEqual([[], []]);
+  });
+
   test("a killed submit leaves no job at the wrapper's schedd", async ({ ws }) => {
     const env = wrappers(ws, '[ $n != 1 ] || kill -9 $PPID');
     const run = ['run', '--key', 'k', '--', 'sh', '-c', `echo >>${ws.outside}/runs`];

@@ -18,6 +18,7 @@ import type { Recovery } from './recovery.js';
 const RECOVER_MS = 1000;
 const ENFORCE_MS = 2000;
 const CANNOT_ENFORCE = 'Cannot cancel or suspend a job';
+const COSTLY_TO_CHECK = 500;
 const FULL_QUEUE_MS = 10_000;
 const LONGEST_PAUSE_MS = 60_000;
 
@@ -36,7 +37,7 @@ export class Supervisor {
   /** The hosts whose local queues have jobs of these units. */
   readonly #localHosts = new Set<string | undefined>();
   #hasSeenBundles = false;
-  /** Jobs that this process has just submitted need no check yet. */
+  /** Many jobs that this process has just submitted need no check yet. */
   #firstCheckAt: number | undefined;
   #failures = 0;
   /** While the queue is full: how long to wait after a job has left it. */
@@ -109,13 +110,14 @@ export class Supervisor {
   async tend(): Promise<void> {
     if (this.lifetime.closing.aborted) return;
     const { recover, feed, enforce, reconcile, holds, bundles } = this.#tasks;
+    const putsOffCheck = this.live.size >= COSTLY_TO_CHECK && now() < (this.#firstCheckAt ?? 0);
     const work = [
       recover.runIfDue(),
       this.#unsubmitted.size > 0 && feed.runIfDue(),
       this.#asked.size > 0 && enforce.runIfDue(),
       this.#hasSeenBundles && bundles.runIfDue(),
       this.#passing.size > 0 && holds.runIfDue(),
-      this.live.size > this.#unsubmitted.size && now() >= (this.#firstCheckAt ?? 0) && reconcile.runIfDue(),
+      this.live.size > this.#unsubmitted.size && !putsOffCheck && reconcile.runIfDue(),
     ];
     for (const host of this.#localHosts) {
       const trouble = this.backends.localAt(host).nudge();
