@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect } from 'vitest';
 import { jobsOf, noting, submitBundle } from '../support/bundles.ts';
 import { contentsOf, firstTime, notes, settle, stdoutOf } from '../support/jobs.ts';
-import { backend, drain, isAlive, lines, read, sh, test } from '../support/workspace.ts';
+import { backend, drain, isAlive, lines, poll, read, sh, test } from '../support/workspace.ts';
 
 function outcomeOf({ state, reason, result }) {
   const { ok, exitCode, signal, missingOutputs, stderrTail } = result ?? {};
@@ -165,7 +165,8 @@ describe.concurrent('a member of a bundle', () => {
     const entries = () => fs.readdirSync(`${ws.dir}/.dcapi-test`, { recursive: true });
     expect((await ws.dcapi(['run', '--bundle', '40', ...args])).exitCode).toBe(1);
     // The folders that spread the units out are at most 256, however many units there are.
-    expect(entries().filter((name) => path.basename(name).length > 2).length).toBeLessThanOrEqual(5 * 80);
+    // Listing fails if the runner removes its own folder meanwhile.
+    await poll(() => entries().filter((name) => path.basename(name).length > 2).length).toBeLessThanOrEqual(5 * 80);
     const units = await master.list({});
     const { name, dir } = units[6];
     const [failed, why, table, show, logs] = await Promise.all([
