@@ -1,6 +1,7 @@
-// Bundles the command line, because Node takes longer to load its 150 modules than `dcapi show` takes to run.
-// As CommonJS it starts 20 ms sooner still. Also bundles the status page, for the browser.
+// Bundles the command line and the library, because Node takes longer to load their 150 modules than `dcapi show` takes
+// to run. As CommonJS the command line starts 20 ms sooner still. Also bundles the status page, for the browser.
 import fs from 'node:fs';
+import path from 'node:path';
 import v8 from 'node:v8';
 import { defineConfig } from 'rolldown';
 import { cacheFileOf, scriptOf } from './dist/cli/code-cache.js';
@@ -63,6 +64,28 @@ const commandLine = {
   plugins: [licences, codeCache],
 };
 
+/** Every master loads these, and execa alone has a hundred modules. */
+const INLINED = /^(execa|valibot)$/;
+
+const leftOut = {
+  name: 'left-out',
+  resolveId(id, importer) {
+    if (!importer?.startsWith(path.resolve('dist') + path.sep)) return null;
+    // The package's other entry points must throw the same class of error.
+    if (path.resolve(importer, '..', id) === path.resolve('dist/errors.js'))
+      return { id: '../errors.js', external: true };
+    return id.startsWith('.') || INLINED.test(id) ? null : { id, external: true };
+  },
+};
+
+const library = {
+  input: { index: 'dist/index.js' },
+  platform: 'node',
+  makeAbsoluteExternalsRelative: false,
+  output: { dir: 'dist/lib', format: 'esm', cleanDir: true, comments: false },
+  plugins: [leftOut, licences],
+};
+
 const page = {
   input: { page: 'src/web/main.tsx' },
   platform: 'browser',
@@ -71,4 +94,4 @@ const page = {
   plugins: [licences, pageAssets],
 };
 
-export default defineConfig([commandLine, page]);
+export default defineConfig([commandLine, library, page]);

@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { Master } from 'dcapi';
 import { execa } from 'execa';
 import { test as base, expect, inject, vi } from 'vitest';
-import { Master } from '../../dist/index.js';
 import { read } from './read.mjs';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url)).replace(/\/$/, '');
