@@ -99,8 +99,10 @@ export class Master implements AsyncDisposable {
     options: SweepOptions = {},
   ): AsyncGenerator<Mapped<S>, void> {
     const all: S[] = [];
-    for await (const spec of specs) all.push(spec);
-    yield* settledRows(this.#engine, all, (await this.sweep(all, options)).units, options.signal);
+    if (Array.isArray(specs)) for (const spec of specs) all.push(spec);
+    else for await (const spec of specs) all.push(spec);
+    const { units } = await this.sweep(all, options);
+    for await (const rows of settledRows(this.#engine, all, units, options.signal)) for (const row of rows) yield row;
   }
 
   /** As `wait` of each unit, at far less cost for thousands. It gives their statuses in the same order. */

@@ -14,11 +14,15 @@ export async function* settledRows<S extends Spec>(
   specs: S[],
   units: WorkUnit[],
   signal: AbortSignal | undefined,
-): AsyncGenerator<Mapped<S>, void> {
+): AsyncGenerator<Mapped<S>[], void> {
   const indexes = groupBy(units.keys(), (index) => units[index]?.id);
-  for await (const status of watcher.settled(units, signal)) {
-    for (const index of indexes.get(status.id) ?? [])
-      yield { ...status, index, spec: specs[index] as S, unit: units[index] as WorkUnit };
+  for await (const statuses of watcher.settled(units, signal)) {
+    const rows: Mapped<S>[] = [];
+    for (const status of statuses) {
+      for (const index of indexes.get(status.id) ?? [])
+        rows.push({ index, spec: specs[index] as S, unit: units[index] as WorkUnit, ...status });
+    }
+    yield rows;
   }
 }
 
@@ -31,6 +35,7 @@ export async function settledStatuses(
   checkUnits(units);
   throwIfAborted(options.signal);
   const statuses = new Map<string, Status>();
-  for await (const status of watcher.settled(units, options.signal)) statuses.set(status.id, status);
+  for await (const some of watcher.settled(units, options.signal))
+    for (const status of some) statuses.set(status.id, status);
   return units.map(({ id }) => statuses.get(id) as Status);
 }

@@ -13,6 +13,7 @@ export interface JobRequest extends Launch {
 }
 
 export interface BundlePlace {
+  transfer: boolean;
   /** Bundles of one group can share a call. */
   group: string;
   /** After this long the bundle starts no further member. 0 means never. */

@@ -88,7 +88,7 @@ export class Batch {
 
   #restart(): void {
     this.bytes = 0;
-    for (const unit of this.units) unit?.lines.splice(0);
+    for (const unit of this.units) unit?.forgetLines();
   }
 
   #read(text: string, file: string): void {

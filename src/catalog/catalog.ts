@@ -86,7 +86,9 @@ export class Catalog {
 
   /** All versions of a row, oldest first. */
   ofRow(row: string): UnitRecord[] {
-    return this.#batchesWith(this.#rows, row).flatMap((number) => this.batch(number).ofRow(row));
+    const units: UnitRecord[] = [];
+    for (const number of this.#batchesWith(this.#rows, row)) units.push(...this.batch(number).ofRow(row));
+    return units;
   }
 
   /** The batches from `first` on that may have a unit for the filter, each with the groups that may pass it. */

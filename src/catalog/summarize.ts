@@ -28,9 +28,18 @@ export function prefixesOf(batch: Batch): Pick<BatchSummary, 'ids' | 'rows'> {
   };
 }
 
+/** Those that the units need, each once. It passes over damaged and destroyed units. */
+export function snapshotsOf(units: UnitRecord[]): string[] {
+  const snapshots = new Set<string>();
+  for (const unit of units) {
+    if (unit.damage || unit.isDestroyed) continue;
+    for (const { snapshot } of unit.history.files) if (snapshot) snapshots.add(snapshot);
+  }
+  return [...snapshots];
+}
+
 export function summarize(batch: Batch): BatchSummary {
   const groups = new Map<string, CountedGroup>();
-  const snapshots = new Set<string>();
   let damaged = batch.damage !== undefined;
   for (const unit of batch.present()) {
     const group = groupOf(unit);
@@ -41,7 +50,6 @@ export function summarize(batch: Batch): BatchSummary {
     counted.active += Number(isActive(unit));
     // A unit that was imported as damaged never had a snapshot.
     if (unit.damage) damaged ||= !unit.lines[0]?.startsWith('{"type":"damaged"');
-    else for (const { snapshot } of unit.history.files) if (snapshot) snapshots.add(snapshot);
   }
   return {
     position: batch.journal.position,
@@ -49,6 +57,6 @@ export function summarize(batch: Batch): BatchSummary {
     groups: [...groups.values()],
     hasDependents: batch.present().some((unit) => !unit.damage && unit.history.hasUpstream),
     ...prefixesOf(batch),
-    snapshots: damaged ? undefined : [...snapshots].join(' '),
+    snapshots: damaged ? undefined : snapshotsOf(batch.present()).join(' '),
   };
 }

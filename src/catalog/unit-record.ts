@@ -17,8 +17,13 @@ import { lstat, readEnd, revalidate } from '../support/files.js';
 import { UserLogReader } from '../userlog/reader.js';
 import type { Batch } from './batch.js';
 
-// The members of a bundle are often looked at one after the other.
-const BUNDLE_FRESH_MS = 20;
+const GONE = /^\{"type":"(cleared|destroyed)"/;
+
+type Fate = 'present' | 'destroyed' | 'cleared';
+
+function fateAfter(lastType: string | undefined): Fate {
+  return lastType === 'cleared' || lastType === 'destroyed' ? lastType : 'present';
+}
 
 /**
  * One unit as its journal and its job's log show it. It only reads. `spec`, `history` and all that comes from them throw
@@ -30,6 +35,7 @@ export class UnitRecord implements Work {
   /** Of the open attempt's job, as of the last `readLog`. */
   log: JobLog = emptyJobLog();
   #parsed = 0;
+  #fate: Fate | undefined;
   #state: { spec: StoredSpec; history: History; paths: UnitPaths } | undefined;
   #damage: string | undefined;
   #reading: { job: Job; reader: UserLogReader } | undefined;
@@ -104,11 +110,11 @@ export class UnitRecord implements Work {
   }
 
   get isCleared(): boolean {
-    return this.lines.at(-1)?.startsWith('{"type":"cleared"') ?? true;
+    return this.#currentFate() === 'cleared';
   }
 
   get isDestroyed(): boolean {
-    return this.isCleared || (this.lines.at(-1)?.startsWith('{"type":"destroyed"') ?? false);
+    return this.#currentFate() !== 'present';
   }
 
   get leavesFiles(): boolean {
@@ -121,7 +127,14 @@ export class UnitRecord implements Work {
     return !(revalidate(path.dirname(this.dir)) && lstat(this.dir));
   }
 
+  /** For when the journal is read anew. */
+  forgetLines(): void {
+    this.lines.length = 0;
+    this.#fate = undefined;
+  }
+
   accept(json: string, entry?: Entry): void {
+    this.#fate = entry && fateAfter(entry.type);
     if (this.lines.push(json) !== this.#parsed + 1 || !entry) return;
     this.#parsed += 1;
     this.#apply(entry);
@@ -141,7 +154,7 @@ export class UnitRecord implements Work {
     if (!job || member) this.#reading = undefined;
     if (member) {
       const { bundle, index } = member;
-      if (!bundle.log.isOver(index) || this.log.isParked) reading(this, () => bundle.refresh(BUNDLE_FRESH_MS));
+      if (!bundle.log.isOver(index) || this.log.isParked) reading(this, () => bundle.refresh(bundle.freshMs));
       this.log = bundle.log.logOf(index, bundle.carrier);
     } else if (job) {
       if (this.#reading?.job !== job) {
@@ -188,6 +201,11 @@ export class UnitRecord implements Work {
     if (!history.restarted) return paths.dir;
     // The first is a link to the second, which a job may have deleted.
     return [`${paths.file(ATTEMPTS)}/${number}`, `${paths.attempts}/${number}`].find((dir) => lstat(dir)) ?? paths.dir;
+  }
+
+  #currentFate(): Fate {
+    this.#fate ??= fateAfter(this.lines.length === 0 ? 'cleared' : GONE.exec(this.lines.at(-1) ?? '')?.[1]);
+    return this.#fate;
   }
 
   #healthy(): { spec: StoredSpec; history: History; paths: UnitPaths } {

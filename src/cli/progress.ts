@@ -19,14 +19,14 @@ const FIRST_CHECK_MS = 2000;
 const LONGEST_CHECK_MS = 300_000;
 const CHECKED_AT_ONCE = 3;
 
-/** Runs until the signal aborts, and never rejects. */
+/** Runs until the signal aborts, and never rejects. It keeps each unit's latest status in `statuses`. */
 export async function reportProgress(
   out: Output,
   master: Master,
   units: WorkUnit[],
   signal: AbortSignal,
+  statuses: Map<string, Status> = new Map(),
 ): Promise<void> {
-  const statuses = new Map<string, Status>();
   const follow = async (): Promise<void> => {
     const said = new Set<string>();
     for await (const status of master.watch({ units, signal })) {

@@ -4,6 +4,7 @@ import { countStatuses, hasFailed, isSettled, type Status, type WorkUnit } from 
 import { paced, throwIfAborted } from '../support/time.js';
 import { suggestBundles } from './campaigns/suggest-bundles.js';
 import { Exit } from './exit.js';
+import { EarlyResults } from './output/early-results.js';
 import {
   describeRejections,
   groupRejections,
@@ -36,8 +37,11 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   const { out } = session;
   const done = new AbortController();
   const master = await session.master();
+  const latest = new Map<string, Status>();
+  const results = new EarlyResults(out);
   const progress = Promise.all([
-    reportProgress(out, master, units, done.signal),
+    reportProgress(out, master, units, done.signal, latest),
+    out.json && results.follow(units, latest, done.signal),
     options.suggestsBundles && !out.json && suggestBundles(out, master, units, done.signal),
   ]);
   let settled: Selected[];
@@ -49,7 +53,7 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
     await progress;
     if (!session.signal.aborted) throw error;
     const current = out.json || options.collect !== undefined ? await currentStatuses(units) : [];
-    if (out.json) for (const { status } of current) out.status(status);
+    if (out.json) results.printRest(current.map(({ status }) => status));
     session.report(error);
     // After an abort this copies nothing, and only removes what earlier versions of these rows left.
     await collectIfAsked(session, current, options.collect);
@@ -59,7 +63,7 @@ export async function waitAndReport(session: Session, units: WorkUnit[], options
   await progress;
 
   const statuses = settled.map(({ status }) => status);
-  if (out.json || !(options.streamOutput || process.stdout.isTTY)) out.statuses(statuses);
+  if (out.json || !(options.streamOutput || process.stdout.isTTY)) results.printRest(statuses);
   const unsuccessful = statuses.filter(({ result }) => !result?.ok);
   const groups = groupRejections(unsuccessful);
   for (const group of groups.slice(0, FAILURES_LISTED))

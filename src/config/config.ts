@@ -96,7 +96,7 @@ export class Config {
   }
 
   #find(key: string, client: string | undefined): Entry | undefined {
-    const name = ourKey(key) ?? key;
+    const name = Object.hasOwn(KEYS, key) ? key : (ourKey(key) ?? key);
     return this.#client(client)?.get(name) ?? this.#groups.get(MASTER)?.get(name);
   }
 

@@ -21,6 +21,7 @@ interface Line {
   slot: number;
   id: string;
   entry: Entry;
+  json: string;
 }
 
 export interface NewUnit {
@@ -83,7 +84,7 @@ export class JournalWriter {
         const existing = isRandom ? undefined : this.catalog.find(id);
         if (existing) done.set(id, { unit: existing, isNew: false });
         if (existing || slots.has(id)) continue;
-        for (const entry of entries) lines.push({ slot: first + slots.size, id, entry });
+        for (const entry of entries) lines.push(lineFor(first + slots.size, id, entry));
         slots.set(id, first + slots.size);
       }
       // The lookups read the journal too, and each must hold for the position that we write at.
@@ -136,9 +137,9 @@ export class JournalWriter {
       const at = Date.now();
       const lines: Line[] = [];
       const changed = units.filter((unit) => {
-        const entries = [decide(unit) || []].flat();
-        for (const entry of entries)
-          lines.push({ slot: unit.slot, id: unit.id, entry: Object.assign({ type: entry.type, at }, entry) as Entry });
+        const decision = decide(unit) || [];
+        const entries = Array.isArray(decision) ? decision : [decision];
+        for (const entry of entries) lines.push(lineFor(unit.slot, unit.id, dated(entry, at)));
         return entries.length > 0;
       });
       // Deciding may have read or written the journal, and then the earlier decisions are out of date.
@@ -149,15 +150,15 @@ export class JournalWriter {
   }
 
   #append(batch: Batch, lines: Line[], closes: boolean): boolean {
-    const texts = lines.map(({ entry }) => serialize(entry));
-    const body = lines.map(({ slot, id }, index) => lineOf(slot, id, texts[index] ?? '')).join('');
+    let body = '';
+    for (const { slot, id, json } of lines) body += lineOf(slot, id, json);
     try {
       // This file may take the place of a missing one, which must not make the journal look whole.
       if (!batch.journal.append(`${body}${closes ? `${FULL}\n` : ''}${batch.damage ? '#damaged\n' : ''}`)) return false;
     } catch (error) {
       throw asStorageError(error);
     }
-    for (const [index, { slot, id, entry }] of lines.entries()) batch.accept(slot, id, texts[index] ?? '', entry);
+    for (const { slot, id, json, entry } of lines) batch.accept(slot, id, json, entry);
     batch.full ||= closes;
     if (batch.journal.position.files >= FILES_BEFORE_COMPACTION) this.compact(batch);
     this.written.add(batch.number);
@@ -168,12 +169,24 @@ export class JournalWriter {
   }
 }
 
+function dated(entry: NewEntry, at: number): Entry {
+  return Object.assign({ type: entry.type, at }, entry) as Entry;
+}
+
+function lineFor(slot: number, id: string, entry: Entry): Line {
+  return { slot, id, entry, json: JSON.stringify(inReadingOrder(entry)) };
+}
+
 // UnitRecord reads the type at the start of a line and the row at its end, without parsing it.
-function serialize(entry: Entry): string {
-  const json = JSON.stringify(entry);
-  const wanted = entry.type === 'created' && entry.spec.row ? `"row":"${entry.spec.row}"}}` : '';
-  if (json.startsWith('{"type":') && json.endsWith(wanted)) return json;
-  if (entry.type !== 'created') return JSON.stringify(Object.assign({ type: entry.type }, entry));
-  const { row, ...spec } = entry.spec;
-  return JSON.stringify({ type: entry.type, at: entry.at, spec: Object.assign(spec, { row }) });
+function inReadingOrder(entry: Entry): Entry {
+  if (entry.type !== 'created') return firstKey(entry) === 'type' ? entry : Object.assign({ type: entry.type }, entry);
+  const { type, at, spec } = entry;
+  if (Object.keys(spec).at(-1) === 'row') return { type, at, spec };
+  const { row, ...rest } = spec;
+  return { type, at, spec: { ...rest, row } };
+}
+
+function firstKey(value: object): string | undefined {
+  for (const key in value) return key;
+  return undefined;
 }

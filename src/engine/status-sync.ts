@@ -7,7 +7,7 @@ import type { JobEnd, JobLog } from '../model/job-log.js';
 import type { Job, NewEntry, Usage } from '../model/schema.js';
 import type { Status } from '../model/status.js';
 import type { UpstreamProgress } from '../model/upstream.js';
-import { endAttempt } from '../model/verdict.js';
+import { endAttempt, isOk } from '../model/verdict.js';
 import { hasMail } from '../storage/inbox.js';
 import type { Instance } from '../storage/instance.js';
 import { stat } from '../support/files.js';
@@ -57,10 +57,20 @@ export class StatusSync {
     }
   }
 
-  /** Writes the verdicts of many units at once, before `load` would write each by itself. It leaves errors to `load`. */
-  syncAll(units: Iterable<UnitRecord>): void {
-    const endings = this.#endingsOf([...units]);
-    quietly(() => this.#write(endings));
+  /**
+   * Writes the verdicts of many units at once, before `load` would write each by itself. It leaves errors to `load`.
+   * Returns the units that it has written to.
+   */
+  syncAll(units: Iterable<UnitRecord>): UnitRecord[] {
+    const endings = this.#endingsOf(units);
+    return quietly(() => this.#write(endings)) ?? [];
+  }
+
+  /** For a unit that `syncAll` has just written to. If its job has succeeded, there is nothing more to read. */
+  ifSucceeded(unit: UnitRecord): UnitSnapshot | undefined {
+    if (!isOk(unit.history.attempts.at(-1)?.verdict)) return undefined;
+    unit.readLog();
+    return quietly(() => ({ unit, status: unit.status() }));
   }
 
   /** As `syncStatus`, for callers that a damaged or destroyed unit must not upset. `tolerant` also covers a full disk. */
@@ -99,9 +109,13 @@ export class StatusSync {
     return { type: 'copied', home: job.home.path };
   }
 
-  #endingsOf(units: UnitRecord[]): Ending[] {
-    const isOpen = (unit: UnitRecord): boolean => !unit.isDestroyed && !unit.damage && unit.attempt?.job !== undefined;
-    return units.filter(isOpen).flatMap((unit) => quietly(() => this.#endingOf(unit)) ?? []);
+  #endingsOf(units: Iterable<UnitRecord>): Ending[] {
+    const endings: Ending[] = [];
+    for (const unit of units) {
+      const ending = !unit.isDestroyed && !unit.damage && unit.attempt?.job && quietly(() => this.#endingOf(unit));
+      if (ending) endings.push(ending);
+    }
+    return endings;
   }
 
   /** Undefined unless the open attempt's job has ended, and all that it left can be seen. */
@@ -128,7 +142,7 @@ export class StatusSync {
     };
   }
 
-  #write(endings: Ending[]): void {
+  #write(endings: Ending[]): UnitRecord[] {
     // This comes first, so that a result is never on offer before its files are in their places.
     for (const { unit, attempt, end, left } of endings) {
       if (end.type === 'exit' && unit.history.placesFiles && unit.refresh().attempt === attempt)
@@ -150,6 +164,7 @@ export class StatusSync {
         if (!unit.attempt && attempt.verdict?.state !== 'suspended') tidyAfterEnd(unit, attempt);
       });
     }
+    return written;
   }
 }
 

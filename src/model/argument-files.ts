@@ -9,6 +9,7 @@ const NOT_FILES = /^\/(dev|proc|sys)\//;
 
 /** The paths in arguments such as `/data/a`, `--input=/data/a` and `input=/data/a`. */
 export function pathsInArguments(args: readonly string[]): string[] {
+  if (!args.some((arg) => arg.includes('/'))) return [];
   const paths = args.flatMap((arg) => /^(?:[\w.-]+=)?(\/.*[^/])$/.exec(arg)?.[1] ?? []);
   return [...new Set(paths)].filter((file) => file.length < 4096 && !NOT_FILES.test(file));
 }

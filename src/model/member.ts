@@ -24,9 +24,10 @@ export function memberId({ carrier, bundle, index }: Member): string {
 
 /** Undefined for a job that runs one unit. */
 export function memberOf(jobId: string | undefined): Member | undefined {
-  if (!jobId?.includes('/')) return undefined;
-  const [carrier = '', bundle = '', index] = jobId.split('/');
-  return { carrier, bundle, index: Number(index) };
+  const first = jobId?.indexOf('/') ?? -1;
+  if (!jobId || first < 0) return undefined;
+  const last = jobId.lastIndexOf('/');
+  return { carrier: jobId.slice(0, first), bundle: jobId.slice(first + 1, last), index: Number(jobId.slice(last + 1)) };
 }
 
 /** The id by which the scheduler knows the job. */

@@ -108,7 +108,17 @@ function commandOf(spec: StoredSpec): Record<string, unknown> {
 
 /** Equal for two specs that differ only in their limits, and in their files' content and sources. */
 export function commandHash(spec: StoredSpec): string {
-  return hashOf(JSON.stringify(commandOf(spec)));
+  return commandHashesLike(spec)(spec);
+}
+
+/** Gives `commandHash` for the specs that differ from this one only as the rows of a sweep do. */
+export function commandHashesLike(first: StoredSpec): (spec: StoredSpec) => string {
+  const command = commandOf(first);
+  return ({ args, meta }) => {
+    command.args = args;
+    command.meta = canonicalJson(meta);
+    return hashOf(JSON.stringify(command));
+  };
 }
 
 /**
@@ -130,14 +140,15 @@ export function rowOf(spec: StoredSpec, command: string, written: string | undef
 /** Equal for two lists of files with the same content. The files that arguments name need a closer look. */
 export function contentOf(files: UnitFile[]): string {
   return files
-    .flatMap(({ use, name, digest }) => (use === 'argument' || use === 'gathered' ? [] : [`${use} ${digest} ${name}`]))
+    .filter(({ use }) => use !== 'argument' && use !== 'gathered')
+    .map(({ use, name, digest }) => `${use} ${digest} ${name}`)
     .sort()
     .join('\n');
 }
 
 /** What a key is made from, if no unit does this work yet. */
 export function workHash(spec: StoredSpec, command: string): string {
-  const named = spec.files.flatMap(({ use, digest }) => (use === 'argument' ? [digest] : []));
+  const named = spec.files.filter(({ use }) => use === 'argument').map(({ digest }) => digest);
   return hashOf(`${command}\n${contentOf(spec.files)}\n${named.join()}`);
 }
 

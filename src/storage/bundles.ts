@@ -12,6 +12,8 @@ import { UserLogReader } from '../userlog/reader.js';
 import type { InstancePaths } from './paths.js';
 
 export const MEMBERS = '_dcapi_members';
+/** The members of a bundle are often looked at one after the other. */
+export const FRESH_MS = 20;
 const EVENTS = '_dcapi_events';
 const STOP = '_dcapi_stop.';
 const STOPPED = '_dcapi_stopped.';
@@ -26,6 +28,8 @@ export interface MemberEntry {
 export class Bundle {
   readonly log = new BundleLog();
   carrier: JobLog = emptyJobLog();
+  /** How old the news may be for a look at one member. */
+  freshMs = FRESH_MS;
   readonly #userLog: UserLogReader;
   readonly #confirmed = new Set<string>();
   /** With file transfer, the events come in numbered pieces. */
@@ -54,8 +58,10 @@ export class Bundle {
 
   /** The worker runs this file. */
   writeMembers(members: MemberEntry[]): void {
+    const plans = new Map<string, string>();
     const lines = members.map(({ id, timeLimit = 0, plan, args }, index) => {
-      const words = [plan, ...args].map(shellWord).join(' ');
+      if (!plans.has(plan)) plans.set(plan, shellWord(plan));
+      const words = [plans.get(plan), ...args.map(shellWord)].join(' ');
       return `dc_member ${index} ${id.slice(0, 2)}/${id} ${Math.ceil(timeLimit)} ${words}\n`;
     });
     fs.writeFileSync(`${this.dir}/${MEMBERS}`, lines.join(''));

@@ -27,7 +27,7 @@ export class Bundler {
     const wish = ({ history }: UnitRecord): Limits['bundle'] => history.limits.bundle ?? implied;
     const willing = units.filter((unit) => !unit.damage && wish(unit) !== 1 && mayJoin(backend, unit));
     const places = new Map<UnitRecord, BundlePlace>();
-    for (const [group, alike] of groupBy(willing, kindOf)) {
+    for (const [group, alike] of groupBy(willing, kindFinder())) {
       const transfer = await backend.transfers(alike[0].spec);
       const members = transfer ? alike.filter(hasNothingToSend) : alike;
       const size = wish(alike[0]);
@@ -37,7 +37,7 @@ export class Bundler {
           ? dealt(members, await this.#sizes(backend, alike, members.length, signal))
           : chunks(members, size ?? 1);
       for (const bundle of bundles.filter(({ length }) => length > 1)) {
-        const place = { group, longestSeconds: longest };
+        const place = { group, transfer, longestSeconds: longest };
         for (const unit of bundle) places.set(unit, place);
       }
     }
@@ -84,20 +84,16 @@ function hasNothingToSend({ paths, spec }: UnitRecord): boolean {
   return !lstat(paths.dir) || (!lstat(paths.named('LogFile')) && listDir(paths.named('MasterMessageBox')).length === 0);
 }
 
-/** Equal for units that can share a job, and may be expected to take about as long. */
-function kindOf({ spec, history: { limits } }: UnitRecord): string {
-  const { tag, client, executable, inherited, condor, container } = spec;
-  return JSON.stringify([
-    tag,
-    client,
-    executable.source,
-    inherited,
-    condor,
-    container,
-    limits.resources,
-    limits.priority,
-    limits.bundle,
-  ]);
+/** A kind is equal for units that can share a job, and may be expected to take about as long. */
+function kindFinder(): (unit: UnitRecord) => string {
+  let last = { traits: [] as unknown[], kind: '' };
+  return ({ spec, history: { limits } }) => {
+    const { tag, client, executable, inherited, condor, container } = spec;
+    const { resources, priority, bundle } = limits;
+    const traits = [tag, client, executable.source, inherited, condor, container, resources, priority, bundle];
+    if (traits.some((trait, n) => trait !== last.traits[n])) last = { traits, kind: JSON.stringify(traits) };
+    return last.kind;
+  };
 }
 
 /** Like cards, so that units start in about their order, and a sweep from short to long is shared out evenly. */

@@ -40,7 +40,7 @@ export class BundleUpkeep {
       await removeEndedBundles(this.catalog);
       this.#cleanAt = now() + CLEAN_MS;
     }
-    return PAUSE_MS + units.length / 20;
+    return PAUSE_MS + units.length / 5;
   }
 
   async #rebalance(units: UnitRecord[]): Promise<void> {

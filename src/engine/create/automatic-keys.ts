@@ -50,17 +50,18 @@ export class AutomaticKeys {
         units: this.#versionsOf(equal[0]).filter(({ spec }) => SWEEP_KEY.test(spec.key ?? '')),
       });
     });
-    const written = writtenPaths(
-      rows.flatMap((row) => row.plans.map((plan): [Plan, UnitRecord[]] => [plan, row.units])),
-    );
+    const asked: [Plan, UnitRecord[]][] = [];
+    for (const { plans: equal, units } of rows) for (const plan of equal) asked.push([plan, units]);
+    const written = writtenPaths(asked);
 
     // Only what was read above may decide a key: a process that runs the same sweep at this moment must choose the same.
-    const taken = new Set(rows.flatMap(({ units }) => units.map(({ spec }) => spec.key)));
+    const taken = new Set<string | undefined>();
+    for (const { units } of rows) for (const { spec } of units) taken.add(spec.key);
     // The number at the end tells equal rows apart, and stays the same for all versions of each.
-    const newKey = (plan: Plan, number: number): string => {
+    const giveNewKey = (plan: Plan, number: number): void => {
       for (let stem = workHash(plan.spec, plan.command); ; stem = hashOf(stem)) {
-        if (!taken.has(`${stem}-${number}`) && this.#suits(plan, `${stem}-${number}`, rerun))
-          return `${stem}-${number}`;
+        this.#giveKey(plan, `${stem}-${number}`);
+        if (!taken.has(plan.spec.key) && this.#suits(plan, rerun)) return;
       }
     };
 
@@ -69,6 +70,7 @@ export class AutomaticKeys {
     const changed = new Set<string>();
     await paced(rows, ({ plans: equal, units }) => {
       check();
+      if (units.length === 0) return void equal.forEach((plan, index) => void giveNewKey(plan, index + 1));
       const files = equal[0]?.spec.files ?? [];
       // A job that has yet to start will read an argument's file as it is then, and the launcher will record that.
       const fixed = files.filter(({ use }) => use !== 'argument');
@@ -86,10 +88,9 @@ export class AutomaticKeys {
       const byNumber = new Map(preferred.map((unit) => [Number(unit.spec.key?.split('-')[1]), unit]));
       for (const [index, plan] of equal.entries()) {
         const unit = byNumber.get(index + 1);
+        if (unit) this.#giveKey(plan, unit.spec.key ?? '');
+        else giveNewKey(plan, index + 1);
         if (unit) reused.add(unit);
-        plan.spec.key = unit?.spec.key ?? newKey(plan, index + 1);
-        plan.spec.id = idOfKey(this.catalog.instance.paths.instance, plan.spec.key, plan.spec.owner);
-        plan.isCompared = true;
       }
       const current = units.filter(({ history }) => !history.superseded);
       for (const unit of current) if (!fits(unit)) outdated.add(unit);
@@ -103,6 +104,12 @@ export class AutomaticKeys {
     return { outdated: [...outdated], changed: [...changed] };
   }
 
+  #giveKey(plan: Plan, key: string): void {
+    plan.spec.key = key;
+    plan.spec.id = idOfKey(this.catalog.instance.paths.instance, key, plan.spec.owner);
+    plan.isCompared = true;
+  }
+
   /** An input that an argument names too is listed by its name and by its path. */
   #onceEach(names: string[], inputs: StoredInput[] = []): string[] {
     const { paths } = this.catalog.instance;
@@ -111,8 +118,8 @@ export class AutomaticKeys {
   }
 
   /** A key does not say where files came from, so a unit of another row may have it. That will do if its work is the same. */
-  #suits(plan: Plan, key: string, rerun: boolean): boolean {
-    const unit = this.catalog.find(idOfKey(this.catalog.instance.paths.instance, key, plan.spec.owner));
+  #suits(plan: Plan, rerun: boolean): boolean {
+    const unit = this.catalog.find(plan.spec.id);
     if (!unit || unit.isDestroyed || unit.damage || unit.row === plan.spec.row) return true;
     return !rerun && contentOf(unit.history.files) === contentOf(plan.spec.files);
   }

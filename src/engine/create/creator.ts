@@ -2,12 +2,14 @@
 import fs from 'node:fs';
 import { CLIENT_CONFIG } from '../../box/names.js';
 import type { Catalog } from '../../catalog/catalog.js';
+import { snapshotsOf } from '../../catalog/summarize.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import type { Log } from '../../config/logger.js';
 import { messageOf } from '../../errors.js';
 import { limitsOf } from '../../model/history.js';
 import type { Limits, NewEntry } from '../../model/schema.js';
 import { canonicalJson } from '../../model/work.js';
+import type { SnapshotSource } from '../../storage/snapshot-sources.js';
 import type { Snapshots } from '../../storage/snapshots.js';
 import { lstat } from '../../support/files.js';
 import { paced } from '../../support/time.js';
@@ -37,7 +39,9 @@ export class Creator {
 
   movedSources({ spec }: Plan): string[] {
     const { paths } = this.catalog.instance;
-    return spec.inputs.flatMap(({ mode, source }) => (mode === 'move' && source ? paths.source(source) : []));
+    return spec.inputs
+      .filter(({ mode, source }) => mode === 'move' && source)
+      .map(({ source = '' }) => paths.source(source));
   }
 
   /** The unit that has the plan's key. */
@@ -73,11 +77,13 @@ export class Creator {
 
   /** After this, the plan's sources may change or go. */
   async takeSnapshots(plans: Plan[]): Promise<void> {
-    const fresh = plans.filter((plan) => {
-      const unit = plan.spec.key === undefined ? undefined : this.catalog.find(plan.spec.id);
-      return !unit || unit.isDestroyed || unit.lostItsDirectory;
-    });
-    await paced(new Set(fresh.flatMap(({ sources }) => sources)), (source) => this.snapshots.add(source));
+    const sources = new Set<SnapshotSource>();
+    for (const { spec, sources: own } of plans) {
+      if (own.every((source) => sources.has(source))) continue;
+      const unit = spec.key === undefined ? undefined : this.catalog.find(spec.id);
+      if (!unit || unit.isDestroyed || unit.lostItsDirectory) for (const source of own) sources.add(source);
+    }
+    await paced(sources, (source) => this.snapshots.add(source));
   }
 
   async create(plans: Plan[]): Promise<Created[]> {
@@ -142,9 +148,7 @@ export class Creator {
   async finishMoves(created: Created[]): Promise<void> {
     const moving = created.filter(({ plan, unit }) => !unit.damage && this.movedSources(plan).some(lstat));
     if (moving.length === 0) return;
-    await this.snapshots.sync(
-      moving.flatMap(({ unit }) => unit.history.files.flatMap(({ snapshot }) => snapshot ?? [])),
-    );
+    await this.snapshots.sync(snapshotsOf(moving.map(({ unit }) => unit)));
     await this.writer.sync(moving.map(({ unit }) => unit));
     for (const { plan, unit } of moving) {
       const isKept = ({ name, digest }: { name: string; digest?: string }): boolean =>

@@ -25,7 +25,7 @@ import {
   ROW_FIELDS,
   refuse,
 } from '../../model/spec.js';
-import { commandHash, idOfKey, isSystemPath, rowOf } from '../../model/work.js';
+import { commandHashesLike, idOfKey, isSystemPath, rowOf } from '../../model/work.js';
 import { Inspector } from '../../storage/dependencies.js';
 import type { Digests } from '../../storage/digests.js';
 import type { InstancePaths } from '../../storage/paths.js';
@@ -53,6 +53,7 @@ export interface Plan {
 interface Planned {
   plan: Plan;
   given: CheckedSpec;
+  hashCommand(spec: StoredSpec): string;
 }
 
 const DIFFERING = new Set<string>(ROW_FIELDS);
@@ -82,10 +83,11 @@ export class Planner {
 
   /** `willGetKey` reads all that a spec with a key would have read. */
   async plan(value: unknown, willGetKey = false): Promise<Plan> {
-    const { plan, given } = this.#likeTheLast(value, willGetKey) ?? (await this.#planAnew(value, willGetKey));
+    const { plan, given, hashCommand } =
+      this.#likeTheLast(value, willGetKey) ?? (await this.#planAnew(value, willGetKey));
     const { spec } = plan;
     if (willGetKey || spec.key !== undefined) {
-      plan.command = commandHash(spec);
+      plan.command = hashCommand(spec);
       spec.row = rowOf(spec, plan.command, given.executable);
     }
     return plan;
@@ -94,20 +96,19 @@ export class Planner {
   /** Undefined unless the spec needs the same checks and files as the last one that was planned anew. */
   #likeTheLast(value: unknown, willGetKey: boolean): Planned | undefined {
     if (this.#last?.willGetKey !== willGetKey || !isAlikeBut(DIFFERING, value, this.#last.value)) return undefined;
-    const { plan, given } = this.#last;
+    const { plan, given, hashCommand } = this.#last;
     const { args, meta, key } = checkRow(value, given);
     if ((key === undefined) !== (given.key === undefined) || pathsInArguments(args).length > 0) return undefined;
     const copy = copyOf(plan);
-    Object.assign(copy.spec, {
-      id: this.#idOf(key, given.owner),
-      nonce: nonce(),
-      createdAt: Date.now(),
-      key,
-      meta,
-      args,
-    });
-    checkScriptIsSent(copy.spec);
-    return { plan: copy, given };
+    const { spec } = copy;
+    spec.id = this.#idOf(key, given.owner);
+    spec.nonce = nonce();
+    spec.createdAt = Date.now();
+    spec.key = key;
+    spec.meta = meta;
+    spec.args = args;
+    checkScriptIsSent(spec);
+    return { plan: copy, given, hashCommand };
   }
 
   #idOf(key: string | undefined, owner: string | undefined): string {
@@ -178,9 +179,10 @@ export class Planner {
     const plan: Plan = { spec, command: '', sources: [settings.source], configText: settings.configText };
     const keyed = willGetKey || spec.key !== undefined;
     await this.#addFiles(plan, texts, keyed);
+    const hashCommand = commandHashesLike(spec);
     if (!spec.placement && pathsInArguments(spec.args).length === 0)
-      this.#last = { plan: copyOf(plan), given, value, willGetKey };
-    return { plan, given };
+      this.#last = { plan: copyOf(plan), given, hashCommand, value, willGetKey };
+    return { plan, given, hashCommand };
   }
 
   #settingsOf(client: string | undefined): ClientSettings & { source: SnapshotSource } {

@@ -10,7 +10,7 @@ import type { Commands } from '../actions/commands.js';
 import type { Dependents } from '../dependencies/dependents.js';
 import type { StatusSync } from '../status-sync.js';
 import { BATCH } from '../submit/submit-batch.js';
-import { MAX_ACTIVE, type Submitter } from '../submit/submitter.js';
+import { MAX_ACTIVE, type Submitter, type UnitAttempt } from '../submit/submitter.js';
 import type { AutomaticKeys } from './automatic-keys.js';
 import type { Created, Creator } from './creator.js';
 import type { EarlierRows } from './earlier-rows.js';
@@ -195,14 +195,22 @@ export class SpecSubmitter {
     outcome: Submitted,
     fail: (error: unknown) => void,
   ): Promise<unknown> {
-    const usable = new Map(
-      created
-        .toReversed()
-        .flatMap((each) => (each.unit.damage ? [] : [[each.unit, each] as const]))
-        .reverse(),
-    );
-    const moreRoom = this.creator.askAgain([...usable.values()].filter(({ isNew }) => !isNew));
-    const start = async ({ unit, plan, isNew }: Created): Promise<void> => {
+    const seen = new Set<UnitRecord>();
+    const usable = created.filter(({ unit }) => !unit.damage && !seen.has(unit) && seen.add(unit));
+    const moreRoom = this.creator.askAgain(usable.filter(({ isNew }) => !isNew));
+    // A rejected unit has ended aborted, with the reason.
+    const failed = (error: unknown): unknown =>
+      hasCode(error, 'SUBMIT_REJECTED', 'NOT_FOUND', 'DAMAGED') || fail(error);
+    const starting: UnitAttempt[] = [];
+    const restarts: Promise<unknown>[] = [];
+    const restart = async ({ unit, plan }: Created, isRerun: boolean, isRunning: boolean): Promise<void> => {
+      // The job may succeed before the cancel reaches it.
+      if (isRerun && isRunning && (await this.commands.cancel(unit, options.signal)).result?.ok)
+        this.#beforeRerun([unit], outcome);
+      await this.commands.restart(unit, plan, isRerun, options.signal);
+    };
+    const start = (each: Created): void => {
+      const { unit, plan, isNew } = each;
       const status = isNew ? undefined : this.sync.syncStatus(unit);
       const isStuck = status && (hasFailed(status) || status.phase === 'held' || status.phase === 'queued');
       const isRerun = options.rerun && !plan.hasAutomaticKey && status && status.state !== 'ready';
@@ -210,19 +218,21 @@ export class SpecSubmitter {
       if (isRerun || wasVoid(unit.history.attempts.at(-1)?.verdict) || (isStuck && moreRoom.has(unit))) {
         outcome.started += 1;
         options.onMoving(unit);
-        // The job may succeed before the cancel reaches it.
-        if (isRerun && status.state === 'running' && (await this.commands.cancel(unit, options.signal)).result?.ok)
-          this.#beforeRerun([unit], outcome);
-        await this.commands.restart(unit, plan, Boolean(isRerun), options.signal);
+        restarts.push(restart(each, Boolean(isRerun), status?.state === 'running').catch(failed));
       } else if (!status || status.state === 'ready' || status.phase === 'submitting' || status.phase === 'waiting') {
         outcome.started += Number(!status?.phase);
-        await this.submitter.start(unit, Math.max(status?.attempt ?? 0, 1), 'submit', options.signal);
+        starting.push({ unit, attempt: Math.max(status?.attempt ?? 0, 1) });
       } else outcome.failed += Number(hasFailed(status));
     };
-    // A rejected unit has ended aborted, with the reason.
-    const failed = (error: unknown): unknown =>
-      hasCode(error, 'SUBMIT_REJECTED', 'NOT_FOUND', 'DAMAGED') || fail(error);
-    return Promise.all([...usable.values()].map((each) => start(each).catch(failed)));
+    for (const each of usable) {
+      try {
+        start(each);
+      } catch (error) {
+        failed(error);
+      }
+    }
+    const started = this.submitter.startAll(starting, 'submit', options.signal);
+    return Promise.all([started.then((errors) => errors.map(failed), failed), ...restarts]);
   }
 }
 

@@ -1,6 +1,6 @@
 // Tells which members of bundles have news, at the cost of one look for each bundle.
 import type { UnitRecord } from '../../catalog/unit-record.js';
-import type { Bundle } from '../../storage/bundles.js';
+import { type Bundle, FRESH_MS } from '../../storage/bundles.js';
 import { RoundRobin } from '../../support/round-robin.js';
 
 interface Watched {
@@ -12,7 +12,6 @@ interface Watched {
   events?: number;
 }
 
-const FRESH_MS = 20;
 /** With thousands of members to go, each look should serve many. */
 const MORE_MS_A_MEMBER = 0.05;
 const LONGEST_FRESH_MS = 180;
@@ -39,7 +38,9 @@ export class BundleWatch {
     if (!member) return;
     this.#ofUnit.delete(id);
     const units = this.#watched.get(member.bundle)?.units;
-    if (units?.delete(member.index) && units.size === 0) this.#watched.delete(member.bundle);
+    if (!units?.delete(member.index) || units.size > 0) return;
+    this.#watched.delete(member.bundle);
+    member.bundle.freshMs = FRESH_MS;
   }
 
   /** Calls `changed` with each member that has news, and whether it has ended. */
@@ -48,6 +49,8 @@ export class BundleWatch {
     this.#rounds.run(BUDGET_MS, (bundle) => bundle.refresh(fresh));
     for (const [bundle, watched] of this.#watched) {
       const { log, carrier } = bundle.carrier.executingSince === undefined ? bundle : bundle.refresh(fresh);
+      // News that comes in between two polls would be journaled a few members at a time.
+      bundle.freshMs = fresh;
       const state = stateOf(bundle);
       if (log.running !== undefined && carrier.events !== watched.events) log.changed.add(log.running);
       for (const index of state === watched.state ? log.changed : watched.units.keys()) {

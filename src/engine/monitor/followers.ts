@@ -80,9 +80,11 @@ export class Followers {
 
   /** `tag` is undefined if it is not known, and null if the unit has none. */
   of(id: string, tag?: string | null): Follower[] {
+    const own = [...(this.#ofUnit.get(id) ?? [])];
+    if (!this.anyOfEverything) return own;
     const wide = [...this.#ofEverything].filter(
       ({ everything }) => tag === undefined || matchesTag(everything?.tag, tag),
     );
-    return [...wide, ...(this.#ofUnit.get(id) ?? [])];
+    return [...wide, ...own];
   }
 }

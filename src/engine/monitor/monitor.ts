@@ -181,8 +181,13 @@ export class Monitor {
       const unit = this.#dirty.add(id) && hasEnded && this.supervisor.live.get(id);
       if (unit) ended.push(unit);
     });
-    await paced(chunks(ended, BATCH_SLOTS), (some) => this.sync.syncAll(some));
     if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = now();
+    await paced(chunks(ended, BATCH_SLOTS), (some) => {
+      for (const unit of this.sync.syncAll(some)) {
+        const snapshot = this.sync.ifSucceeded(unit);
+        if (snapshot && this.#dirty.delete(unit.id)) this.#tell(unit.id, snapshot);
+      }
+    });
     // A job's start is less urgent than another's end.
     const inTurn = [...this.#dirty].sort((a, b) => Number(this.#ending.has(b)) - Number(this.#ending.has(a)));
     this.sync.syncAll(
@@ -256,6 +261,10 @@ export class Monitor {
       for (const follower of this.#followers.of(id, known && (known.tag ?? null))) follower.failed(error);
       return;
     }
+    this.#tell(id, snapshot);
+  }
+
+  #tell(id: string, snapshot: UnitSnapshot | undefined): void {
     const followers = this.#followers.of(id, snapshot?.status.tag);
     if (snapshot) this.#noteSeen(snapshot.unit);
     if (snapshot?.status.state === 'running' && followers.length > 0) this.#track(snapshot.unit);

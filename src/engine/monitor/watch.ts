@@ -41,11 +41,11 @@ export class Watcher {
     );
   }
 
-  /** Yields each unit once, when it is settled. Unlike a watch, it fails if one of them can never get there. */
+  /** Yields each unit once, in lists, when it is settled. Unlike a watch, it fails if one of them can never get there. */
   async *settled(
     units: readonly { id: string; name: string }[],
     signal: AbortSignal | undefined,
-  ): AsyncGenerator<Status, void> {
+  ): AsyncGenerator<Status[], void> {
     const left = new Map(units.map(({ id, name }) => [id, name]));
     const ready: Status[] = [];
     const bell = new Bell();
@@ -70,7 +70,7 @@ export class Watcher {
       while (left.size + ready.length > 0) {
         if (ready.length === 0 && failure) throw failure;
         if (ready.length === 0) await bell.wait(60_000, signal);
-        yield* ready.splice(0);
+        yield ready.splice(0);
       }
     } finally {
       following.stop();
@@ -90,9 +90,9 @@ export class Watcher {
     const keyed =
       filter.key === undefined ? undefined : [idOfKey(this.catalog.instance.paths.instance, filter.key, filter.owner)];
     const ids = units?.map(({ id }) => id) ?? keyed;
-    const told = new Map<string, Set<string>>();
+    const told = new Map<string, ReadonlySet<string>>();
     let newlyTold = 0;
-    const backlog = new Map<string, UnitSnapshot | undefined>();
+    const backlog = new Map<string, [key: string, item: T][] | undefined>();
     const bell = new Bell();
     let failure: unknown;
     const following = this.monitor.follow({
@@ -100,8 +100,10 @@ export class Watcher {
       boxes: ofEvents,
       seen(id, snapshot) {
         if (!snapshot || !matches(filter, snapshot.status)) return void [told.delete(id), backlog.delete(id)];
-        if (!backlog.has(id) && itemsOf(snapshot).every(([key]) => told.get(id)?.has(key))) return;
-        backlog.set(id, backlog.size < SNAPSHOTS_KEPT && !ofEvents ? snapshot : undefined);
+        const isKept = backlog.size < SNAPSHOTS_KEPT && !ofEvents;
+        const items = isKept || !backlog.has(id) ? itemsOf(snapshot) : undefined;
+        if (!backlog.has(id) && items?.every(([key]) => told.get(id)?.has(key))) return;
+        backlog.set(id, isKept ? items : undefined);
         bell.ring();
       },
       failed(error) {
@@ -117,9 +119,10 @@ export class Watcher {
           throwIfAborted(signal);
           if (failure) break;
           backlog.delete(id);
-          const snapshot = kept ?? this.sync.load(this.catalog.find(id));
-          if (!snapshot || !matches(filter, snapshot.status)) continue;
-          const [before, items] = [told.get(id), itemsOf(snapshot)];
+          const snapshot = kept ? undefined : this.sync.load(this.catalog.find(id));
+          const items = snapshot && matches(filter, snapshot.status) ? itemsOf(snapshot) : kept;
+          if (!items) continue;
+          const before = told.get(id);
           if (items.length > 0) told.set(id, new Set(items.map(([key]) => key)));
           else told.delete(id);
           // An acknowledgement is no news to the monitor, so a long watch looks again now and then, to forget those units.

@@ -1,5 +1,6 @@
 // Gets units ready for the queue, and makes sure that they would survive a power cut before their jobs may start.
 import { type Backend, type BundlePlace, type PreparedJob, SchedulerError } from '../../backends/backend.js';
+import { snapshotsOf } from '../../catalog/summarize.js';
 import type { UnitRecord } from '../../catalog/unit-record.js';
 import { hasCode } from '../../errors.js';
 import type { Job } from '../../model/schema.js';
@@ -35,7 +36,7 @@ export class Preparer {
     const { unit, attempt } = request;
     try {
       if (request.answered) return undefined;
-      const transfer = await backend.transfers(unit.spec);
+      const transfer = bundle?.transfer ?? (await backend.transfers(unit.spec));
       const hasOldCopies = isImported(unit);
       const changed = this.files.isIncomplete(unit, transfer) ? await this.files.complete(unit, transfer) : [];
       if (changed.length > 0) request.end(changedVerdict(changed));
@@ -58,10 +59,7 @@ export class Preparer {
 
   /** After a power cut, no job may have run that its unit's journal does not know. */
   async makeDurable(units: UnitRecord[]): Promise<void> {
-    const healthy = units.filter((unit) => !unit.damage && !unit.isDestroyed);
-    await this.snapshots.sync(
-      healthy.flatMap(({ history }) => history.files.flatMap(({ snapshot }) => snapshot ?? [])),
-    );
+    await this.snapshots.sync(snapshotsOf(units));
     await this.writer.sync(units);
   }
 }

@@ -8,10 +8,11 @@ export type Outcome = 'done' | 'deferred' | 'waiting' | 'busy';
 
 /** A request that one attempt of a unit should get its job. It decides the journal entries on the way there. */
 export class SubmitRequest {
-  readonly outcome: Promise<Outcome>;
   answered = false;
-  #resolve: (outcome: Outcome) => void = () => {};
-  #reject: (error: unknown) => void = () => {};
+  /** Once it is answered, it has one of these two. */
+  outcome: Outcome | undefined;
+  error: unknown;
+  #waiters: (() => void)[] | undefined;
   #call: string | undefined;
   #wouldOpen = false;
   /** Only what a request began may be taken back when it fails, because others may have been promised the rest. */
@@ -23,9 +24,13 @@ export class SubmitRequest {
     readonly unit: UnitRecord,
     readonly attempt: number,
     readonly cause: Cause | undefined,
-  ) {
-    this.outcome = new Promise((resolve, reject) => {
-      [this.#resolve, this.#reject] = [resolve, reject];
+  ) {}
+
+  /** Never rejects. */
+  whenAnswered(): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.answered) resolve();
+      else this.#waiters = [...(this.#waiters ?? []), resolve];
     });
   }
 
@@ -78,8 +83,10 @@ export class SubmitRequest {
   }
 
   succeed(outcome: Outcome): void {
+    if (this.answered) return;
     this.answered = true;
-    this.#resolve(outcome);
+    this.outcome = outcome;
+    this.#wake();
   }
 
   fail(error: unknown): void {
@@ -91,7 +98,8 @@ export class SubmitRequest {
     } catch {
       // The attempt stays open with no live call, and is taken up like one that a crash cut short.
     }
-    this.#reject(asStorageError(error));
+    this.error = asStorageError(error);
+    this.#wake();
   }
 
   /** Runs a step for this unit alone, whose failure does not concern the rest of its batch. */
@@ -102,4 +110,13 @@ export class SubmitRequest {
       return void this.fail(error);
     }
   }
+
+  #wake(): void {
+    if (this.#waiters) for (const resolve of this.#waiters) resolve();
+  }
+}
+
+/** Requests come by the thousand and are answered together, so few of them need a promise. */
+export async function allAnswered(requests: SubmitRequest[]): Promise<void> {
+  for (const request of requests) if (!request.answered) await request.whenAnswered();
 }

@@ -12,7 +12,7 @@ import type { JournalWriter } from '../journal-writer.js';
 import type { Lifetime } from '../lifetime.js';
 import type { Recovery } from '../supervisor/recovery.js';
 import { BATCH, type SubmitBatch } from './submit-batch.js';
-import { type Outcome, SubmitRequest } from './submit-request.js';
+import { allAnswered, type Outcome, SubmitRequest } from './submit-request.js';
 
 /** Batches are prepared, queued and released side by side. */
 export const MAX_ACTIVE = 4;
@@ -23,6 +23,11 @@ const BUSY_POLL_MS = 100;
 /** How many units one call takes, if they are like this one. */
 export function callSize(unit: UnitRecord | undefined): number {
   return unitsPerCall(unit && !unit.damage && !unit.isDestroyed ? unit.history.limits.bundle : undefined, BATCH);
+}
+
+export interface UnitAttempt {
+  unit: UnitRecord;
+  attempt: number;
 }
 
 export class Submitter {
@@ -42,27 +47,41 @@ export class Submitter {
 
   /** Resolves when the attempt has its job or waits its turn, whichever process brought that about. */
   async start(unit: UnitRecord, attempt: number, cause: Cause, signal?: AbortSignal): Promise<void> {
-    while ((await this.#request(new SubmitRequest(this.writer, unit, attempt, cause), signal)) === 'busy')
-      await sleep(BUSY_POLL_MS, signal);
+    for (const error of await this.startAll([{ unit, attempt }], cause, signal)) throw error;
+  }
+
+  /** As `start` of each. Returns the errors of those that have failed. */
+  async startAll(attempts: UnitAttempt[], cause: Cause, signal?: AbortSignal): Promise<unknown[]> {
+    const errors: unknown[] = [];
+    for (let left = attempts; left.length > 0; ) {
+      const requests = left.map(({ unit, attempt }) => new SubmitRequest(this.writer, unit, attempt, cause));
+      await this.#request(requests, signal);
+      for (const { outcome, error } of requests) if (!outcome) errors.push(error);
+      left = requests.filter(({ outcome }) => outcome === 'busy');
+      if (left.length > 0) await sleep(BUSY_POLL_MS, signal);
+    }
+    return errors;
   }
 
   /** Tries once to submit an open attempt that nobody is submitting. */
   async takeUp(unit: UnitRecord): Promise<Outcome> {
     if (this.gate.isClosedFor(unit)) return 'waiting';
-    return this.#request(new SubmitRequest(this.writer, unit, unit.history.attempts.length, undefined));
+    const request = new SubmitRequest(this.writer, unit, unit.history.attempts.length, undefined);
+    await this.#request([request]);
+    return request.outcome ?? Promise.reject(request.error);
   }
 
-  async #request(request: SubmitRequest, signal?: AbortSignal): Promise<Outcome> {
+  async #request(requests: SubmitRequest[], signal?: AbortSignal): Promise<void> {
     const signals = [signal, this.lifetime.closing];
     for (const each of signals) throwIfAborted(each);
-    const listeners = signals.map((each) => onAbort(each, (error) => request.fail(error)));
-    this.#waiting.push(request);
+    const failAll = (error: unknown): void => {
+      for (const request of requests) request.fail(error);
+    };
+    const listeners = signals.map((each) => onAbort(each, failAll));
+    for (const request of requests) this.#waiting.push(request);
     this.#schedule();
-    try {
-      return await request.outcome;
-    } finally {
-      for (const off of listeners) off();
-    }
+    await allAnswered(requests);
+    for (const off of listeners) off();
   }
 
   // Requests gather while a call is under way, so a burst of single submits shares a few calls.
@@ -91,26 +110,23 @@ export class Submitter {
   async #run(requests: SubmitRequest[]): Promise<void> {
     // A job that a dead process left on hold may be the very one that is being asked for.
     await this.#whileActive(() => this.recovery.run());
+    const backends = new Map<SubmitRequest, Backend>();
     const ids = new Set<string>();
-    const work = requests.flatMap((request) => {
+    for (const request of requests) {
       const { unit } = request;
       const backend = request.guard(() => unit.refresh() && request.hasWork() && this.#backendOf(unit));
       if (backend && ids.has(unit.id)) request.succeed('busy');
-      if (!backend || request.answered) return [];
+      if (!backend || request.answered) continue;
       ids.add(unit.id);
-      return [{ request, backend }];
-    });
-    await this.gate.admit(work.map(({ request }) => request));
-    const admitted = work.filter(({ request }) => !request.answered);
-    const calls = groupBy(admitted, ({ request, backend }) => `${backend.name} ${request.cause === undefined}`);
-    await Promise.all(
-      [...calls.values()].map((members) =>
-        this.#call(
-          members[0].backend,
-          members.map(({ request }) => request),
-        ),
-      ),
+      backends.set(request, backend);
+    }
+    const work = [...backends.keys()];
+    await this.gate.admit(work);
+    const admitted = work.filter(({ answered }) => !answered);
+    const calls = [...groupBy(admitted, (request) => backends.get(request) as Backend)].flatMap(([backend, same]) =>
+      [...groupBy(same, ({ cause }) => cause === undefined).values()].map((some) => this.#call(backend, some)),
     );
+    await Promise.all(calls);
   }
 
   #backendOf({ history }: UnitRecord): Backend {
@@ -120,7 +136,7 @@ export class Submitter {
   async #call(backend: Backend, requests: SubmitRequest[]): Promise<void> {
     const batch = this.newBatch(backend, requests);
     const unwanted = new AbortController();
-    void Promise.allSettled(requests.map(({ outcome }) => outcome)).then(() => unwanted.abort());
+    void allAnswered(requests).then(() => unwanted.abort());
     const retries = requests[0]?.cause ? this.backoff.retries : 0;
     try {
       await this.backoff.run(retries, unwanted.signal, () => this.#whileActive(() => batch.try(unwanted.signal)));

@@ -63,6 +63,10 @@ dc_unprint() {
 # SIGKILL is recorded only by a shell that outlives it.
 dc_outlive_kill() { [ "$dc_status" != 137 ] || sleep 0.5; }
 
+# A member that has nothing to hand back ends within microseconds of its program. It needs no event in between, and the
+# time of its end serves as that of the next one's start. dc_quick is set for as long as that holds.
+dc_slow_down() { dc_quick='' && echo "ran $dc_index ." >&5; }
+
 dc_run_member() {
   dc_printed=0
   if [ -n "$dc_writes_file" ] && [ -z "$dc_stdin$dc_exports" ]; then
@@ -72,13 +76,13 @@ dc_run_member() {
     [ "$dc_status" -le 128 ] || [ ! -s "$dc_probe" ] || dc_killed=yes
   fi
   read -r dc_now _ </proc/uptime
-  echo "ran $dc_index ." >&5
   if dc_may_have_leftovers; then
+    dc_slow_down
     dc_end_processes
-  elif [ "$dc_counted_at" != "${dc_now%?}" ]; then
+  else
+    case $dc_bare:$dc_remote:$dc_status in 1::0) dc_quick=yes ;; *) dc_slow_down ;; esac
     # The next search starts at a process id that is at most a tenth of a second older than its member.
-    dc_counted_at=${dc_now%?}
-    read -r _ _ _ _ dc_newest </proc/loadavg
+    [ "$dc_counted_at" = "${dc_now%?}" ] || { dc_counted_at=${dc_now%?} && read -r _ _ _ _ dc_newest </proc/loadavg; }
   fi
   dc_oldest=${dc_newest:-0}
   [ "$dc_status" -gt 128 ] || return 0

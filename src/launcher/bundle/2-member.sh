@@ -16,6 +16,7 @@ dc_read_stops() {
 # The carrier has given the directory a time in the future, which lasts only until a member uses it.
 dc_empty_temporary() {
   [ "$dc_temporary" -nt "$dc_temporary.mark" ] && [ -w "$dc_temporary" ] && [ -e "$dc_temporary.mark" ] && return
+  dc_quick=''
   for dc_entry in "$dc_temporary"/* "$dc_temporary"/.[!.]* "$dc_temporary"/..?*; do
     if dc_exists "$dc_entry" || [ ! -w "$dc_temporary" ]; then dc_remove "$dc_temporary" && mkdir "$dc_temporary" && return; fi
   done
@@ -54,6 +55,7 @@ dc_execute_member() {
     [ -z "$dc_leaving" ] || [ -z "$dc_signalled" ] || exit 0
     dc_check_disk
     dc_left_nothing && dc_how=routine && return
+    [ -z "$dc_quick" ] || dc_slow_down
     dc_check_results
   elif [ -n "$dc_leaving" ]; then
     exit 0
@@ -79,7 +81,7 @@ dc_is_passed() { eval "dc_again=\$dc_again_$1 && [ -n \"\$dc_pass_$1\" ]"; }
 dc_member() {
   dc_again=''
   [ -z "$dc_any_passed" ] || ! dc_is_passed "$1" || return 0
-  read -r dc_began _ </proc/uptime
+  if [ -n "$dc_quick" ]; then dc_began=$dc_now dc_quick=''; else read -r dc_began _ </proc/uptime; fi
   [ -z "$dc_leaving" ] && dc_has_carrier || exit 0
   [ -z "$dc_index" ] || [ "${dc_began%.*}" -lt "$dc_until" ] || exit 0
   dc_index=$1 dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
@@ -99,7 +101,11 @@ dc_member() {
   else
     dc_has_carrier || exit 0
   fi
-  { times; echo "end $dc_index $dc_status ${dc_killed:-no} $dc_now $dc_how ."; } >&5 || exit 125
+  {
+    # CPU time is counted in the clock's steps.
+    [ "$dc_quick:$dc_now" = "yes:$dc_began" ] || times
+    echo "end $dc_index $dc_status ${dc_killed:-no} $dc_now $dc_how ."
+  } >&5 || exit 125
   [ -z "$dc_remote" ] || dc_await_upload "$dc_index"
 }
 
@@ -108,7 +114,7 @@ dc_work() {
   trap 'dc_leaving=yes' VTALRM
   trap 'kill -s USR1 "$PPID"' EXIT
   dc_leaving='' dc_index='' dc_carrier='' dc_group=$$ dc_oldest=$$ dc_own_stderr=yes dc_option=-- dc_any_passed=''
-  dc_counted_at=''
+  dc_counted_at='' dc_quick=''
   # These paths hold even if the instance is moved meanwhile.
   dc_bundle=/proc/$PPID/cwd dc_members=/proc/$PPID/cwd/../.. dc_probe=/proc/$$/fd/9
   dc_home=$dc_members
