@@ -1,5 +1,5 @@
 // What a bundle's events say about each member, as a pure fold. launcher/bundle/ writes them, a line for each.
-import { holdOf, type JobEnd, type JobLog } from './job-log.js';
+import { emptyJobLog, holdOf, type JobEnd, type JobLog } from './job-log.js';
 import { isByPerson, Removal } from './verdict.js';
 
 /** A request that some members should not run. `waiting` spares one that is running. */
@@ -40,6 +40,8 @@ interface MemberState {
   isRoutine?: boolean;
   parcel?: Parcel | undefined;
 }
+
+const UNTOUCHED: Readonly<MemberState> = newMember();
 
 export class BundleLog {
   readonly requests: StopRequest[] = [];
@@ -83,8 +85,11 @@ export class BundleLog {
     const index = Number(first);
     if (word === 'start') {
       const member = this.#touch(index);
-      Object.assign(member, { starts: member.starts + 1, since: Number(second), stopping: undefined });
-      [this.running, this.#hasStarted] = [index, true];
+      member.starts += 1;
+      member.since = Number(second);
+      member.stopping = undefined;
+      this.running = index;
+      this.#hasStarted = true;
     } else if (word === 'end') this.#end(index, Number(second), third === 'yes', Number(fourth), fifth === 'routine');
     else if (word === 'skip') {
       Object.assign(this.#touch(index), { stopped: true }).starts -= 1;
@@ -126,18 +131,16 @@ export class BundleLog {
 
   /** The log that the member would have if it had a job of its own. */
   logOf(index: number, carrier: JobLog): JobLog {
-    const member = this.#members.get(index) ?? newMember();
+    const member = this.#members.get(index) ?? UNTOUCHED;
     const { starts, seconds, cpuSeconds, peakMemoryMb, reason, stopped, end, endedAt } = member;
     const host = starts > 0 ? carrier.usage.host : null;
     const usage = { cpuSeconds, wallSeconds: seconds, peakMemoryMb, bytesSent: 0, bytesReceived: 0, starts, host };
-    const log: JobLog = {
-      events: member.events + carrier.events,
-      lastSeconds: seconds,
-      holdCount: 0,
-      holds: [],
-      usage,
-    };
-    if (end) return Object.assign(log, { end, endedAt });
+    const log = emptyJobLog(usage);
+    log.events = member.events + carrier.events;
+    log.lastSeconds = seconds;
+    log.end = end;
+    log.endedAt = endedAt;
+    if (end) return log;
     if (stopped && reason === HOLD) {
       const hold = holdOf(HOLD, 1);
       return { ...log, hold, holds: [hold], holdCount: carrier.holdCount + 1, isParked: true };
@@ -150,7 +153,10 @@ export class BundleLog {
     const isExecuting = index === this.running && carrier.executingSince !== undefined;
     log.executingSince = isExecuting ? (this.#bootedAt + member.since) * 1000 : undefined;
     log.disconnected = isExecuting && carrier.disconnected;
-    return Object.assign(log, { hold: carrier.hold, holds: carrier.holds, holdCount: carrier.holdCount });
+    log.hold = carrier.hold;
+    log.holds = carrier.holds;
+    log.holdCount = carrier.holdCount;
+    return log;
   }
 
   /** What becomes of a member whose carrier has left the queue before it. The carrier's exit code says nothing of it. */
@@ -194,5 +200,17 @@ export class BundleLog {
 }
 
 function newMember(): MemberState {
-  return { events: 0, starts: 0, since: 0, seconds: 0, cpuSeconds: 0, peakMemoryMb: 0 };
+  return {
+    events: 0,
+    starts: 0,
+    since: 0,
+    seconds: 0,
+    cpuSeconds: 0,
+    peakMemoryMb: 0,
+    stopping: undefined,
+    end: undefined,
+    endedAt: undefined,
+    isRoutine: false,
+    parcel: undefined,
+  };
 }

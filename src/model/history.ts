@@ -133,7 +133,22 @@ function withFiles(history: History, files: UnitFile[]): UnitFile[] {
 }
 
 function begin(history: History, cause: Cause, at: number): Attempt {
-  const attempt: Attempt = { number: history.attempts.length + 1, cause, startedAt: at, observations: 0 };
+  // With the fields that every attempt comes to have, so that V8 sees one shape.
+  const attempt: Attempt = {
+    number: history.attempts.length + 1,
+    cause,
+    startedAt: at,
+    observations: 0,
+    call: undefined,
+    job: undefined,
+    verdict: undefined,
+    usage: undefined,
+    holds: undefined,
+    arguments: undefined,
+    seconds: undefined,
+    boxless: undefined,
+    endedAt: undefined,
+  };
   // A resume or an automatic retry goes on with the upstream results that the last attempt had, if it had any.
   const isNewStart = cause === 'submit' || cause === 'retry';
   if (isNewStart ? history.hasUpstream : history.attempts.at(-1)?.waiting) attempt.waiting = true;

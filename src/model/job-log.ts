@@ -59,8 +59,19 @@ export function holdOf(reason = 'No reason given', code = 0, subcode = 0): Hold 
   return { reason, code, subcode, byUser: code === HELD_BY_USER };
 }
 
-export function emptyJobLog(): JobLog {
-  return { events: 0, lastSeconds: 0, holdCount: 0, holds: [], usage: noUsage() };
+export function emptyJobLog(usage: Usage = noUsage()): JobLog {
+  return {
+    events: 0,
+    executingSince: undefined,
+    lastSeconds: 0,
+    disconnected: undefined,
+    hold: undefined,
+    holdCount: 0,
+    holds: [],
+    usage,
+    end: undefined,
+    endedAt: undefined,
+  };
 }
 
 /** HTCondor may write a terminate event twice, or an abort after it: the first of them is final. */
