@@ -33,10 +33,8 @@ export async function sweepSpecs(command: string[], options: SpecOptions, contex
     if (index === 0) checkUse(sources, placeholders.usedSources);
     for (const [at, source] of sources.entries())
       if (!isTable(source)) values.set(source.columns[0] ?? '', rows[at]?.cells[0] ?? '');
-    list.push({
-      ...spec,
-      meta: { sweepRow: Object.fromEntries(values), ...(fileInJob !== undefined && { fileInJob }) },
-    });
+    spec.meta = { sweepRow: Object.fromEntries(values), ...(fileInJob !== undefined && { fileInJob }) };
+    list.push(spec);
   });
   if (options.key !== undefined && list.length > 1 && list.every(({ key }) => key === options.key))
     badUsage('In a sweep, every row needs a key of its own: put a {column} into --key, or leave --key out.');

@@ -260,7 +260,7 @@ export class Planner {
   }
 }
 
-/** Later steps change a plan's spec, and add to its files. A spread would give V8 specs of two shapes. */
+/** Later steps change a plan's spec, and add to its files. */
 function copyOf({ spec, sources, configText }: Plan): Plan {
-  return { spec: Object.assign({}, spec, { files: [...spec.files] }), command: '', sources: [...sources], configText };
+  return { spec: { ...spec, files: [...spec.files] }, command: '', sources: [...sources], configText };
 }
