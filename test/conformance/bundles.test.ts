@@ -100,6 +100,16 @@ describe.concurrent('a member of a bundle', () => {
     expect(statuses.map((status) => lines(stdoutOf(status)).length)).toEqual(Array(6).fill(30));
   });
 
+  test.for([1, 2])(
+    'waits for a filter that works for seconds, with a bundle size of %i',
+    async (bundle, { master }) => {
+      const filter = 'lines=$(cat); while ((SECONDS < 5)); do :; done; echo "$lines"';
+      const slow = { executable: 'bash', args: ['-c', `exec > >(${filter}); seq 3`], bundle };
+      const [status] = await master.waitAll(await master.submit([slow, { ...slow, args: ['-c', 'true'] }]));
+      expect([status.result.ok, stdoutOf(status)]).toEqual([true, '1\n2\n3\n']);
+    },
+  );
+
   test('is one of hundreds that waitAll gives in order', async ({ master }) => {
     const specs = Array.from({ length: 600 }, (_, n) => ({ executable: '/bin/echo', args: [`${n}`], bundle: 300 }));
     const units = await master.submit(specs);

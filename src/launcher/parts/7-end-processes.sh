@@ -49,21 +49,30 @@ dc_any_is_busy() {
   for dc_process in $dc_found; do
     read -r dc_entry <"/proc/$dc_process/stat" || dc_busy=yes
     case ${dc_entry##*) } in [RD]*) dc_busy=yes ;; esac
-    [ ! -p "/proc/$dc_process/fd/0" ] || dc_busy=yes
     dc_are=$dc_are$dc_entry
+    [ -p "/proc/$dc_process/fd/0" ] || continue
+    dc_busy=yes
+    case ${dc_entry##*) } in [RD]*) dc_last_round=$((dc_rounds + 40)) ;; esac
   done
   [ -n "$dc_busy" ] || [ "$dc_are" != "$dc_were" ]
 }
 
+# The last stage of a pipeline, such as tee or gzip, may still be writing an output. Every process has 2 s, and each
+# sight of a filter at work renews that. One that has to be cut short makes the execution fail.
+dc_await_processes() {
+  dc_are='' dc_rounds=0 dc_last_round=40
+  dc_any_is_busy
+  while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt "$dc_last_round" ] && dc_find_processes && dc_any_is_busy; do
+    [ "$dc_rounds" -lt 1200 ] || { dc_fail filter && return; }
+  done
+}
+
 # shellcheck disable=SC2086 # dc_found is a list.
 dc_end_processes() {
-  dc_thorough='' dc_rounds=0
+  dc_thorough=''
   [ $((${dc_now%.*} - ${dc_began%.*})) -le 2 ] && [ -z "$dc_carrier" ] || dc_thorough=yes
   [ -n "$dc_has_proc" ] && dc_find_processes || return 0
-  # The last stage of a pipeline, such as tee or gzip, may still be writing an output.
-  dc_are=''
-  dc_any_is_busy
-  while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt 40 ] && dc_find_processes && dc_any_is_busy; do :; done
+  dc_await_processes
   # All are stopped before any is killed. Otherwise a shell would go on to its next command when its child dies.
   dc_stopped='' dc_rounds=0
   while [ $((dc_rounds += 1)) -le 100 ] && dc_find_processes; do
