@@ -41,18 +41,15 @@ export async function makeTable(engine: Engine, filter: Filter, options: TableOp
 }
 
 /** Some of them may have lost their directories. */
-async function statusesOf(
-  { queries, catalog, sync }: Engine,
-  given: Filter,
-  { units }: TableOptions,
-): Promise<Iterable<Status>> {
+async function statusesOf({ queries }: Engine, given: Filter, { units }: TableOptions): Promise<Iterable<Status>> {
   if (units !== undefined) {
     checkUnits(units);
     const statuses: Status[] = [];
-    await paced(units, ({ id }) => {
-      const status = sync.load(catalog.find(id), true)?.status;
-      if (status && matches(given, status)) statuses.push(status);
-    });
+    await queries.eachOf(
+      units.map(({ id }) => id),
+      given,
+      (status) => statuses.push(status),
+    );
     return statuses;
   }
   if (given.key !== undefined) return queries.statuses(given, (status) => status);

@@ -86,14 +86,19 @@ export class Queries {
 
   async countUnits(ids: Iterable<string>, filter: Filter): Promise<Counts> {
     const counts = noCounts();
-    await paced(ids, (id) => {
-      const status = this.sync.load(this.catalog.find(id), true)?.status;
-      if (status && matches(filter, status)) addStatus(counts, status);
-    });
+    await this.eachOf(ids, filter, (status) => addStatus(counts, status));
     return counts;
   }
 
-  #loadIfMatching(filter: Filter, unit: UnitRecord): Status | undefined {
+  /** Visits those of these units that pass the filter. */
+  eachOf(ids: Iterable<string>, filter: Filter, visit: (status: Status) => unknown): Promise<void> {
+    return paced(ids, (id) => {
+      const status = this.#loadIfMatching(filter, this.catalog.find(id));
+      if (status) visit(status);
+    });
+  }
+
+  #loadIfMatching(filter: Filter, unit: UnitRecord | undefined): Status | undefined {
     const status = this.sync.load(unit, true)?.status;
     return status && matches(filter, status) ? status : undefined;
   }

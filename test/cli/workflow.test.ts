@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { commonReason } from '../../dist/campaigns/causes.js';
 import { firstTime, runAll } from '../support/jobs.ts';
-import { lines, read, sh, test } from '../support/workspace.ts';
+import { heard, jsonLines, lines, poll, read, sh, test } from '../support/workspace.ts';
 
 const words = (text) => text.split(' ');
 const MERGE = [...words('run --tag merge --after map --gather g -- sh -c'), 'cat g/*/dc_stdout.txt'];
@@ -62,6 +62,16 @@ describe.concurrent('a workflow on the command line', () => {
     const { stdout, stderr } = await ws.dcapi([...words('submit --retries 1 -- sh -c'), ws.atGate]);
     expect(stderr).toMatch(/config turns it off\. Retries/);
     expect((await ws.dcapi(['resume', stdout.trim()])).stderr).toMatch(/^\w+ is not suspended\. It is \w+\.\n$/);
+  });
+
+  test('prints JSON lines early, in order and once each', async ({ ws }) => {
+    const script = `case {n} in 3) ${ws.atGate} ;; 5) exit 1 ;; esac`;
+    const run = ws.dcapi([...words('run --json --grid n=1..6 -- sh -c'), script]);
+    const rows = (text) => jsonLines(text).map(({ meta, result }) => `${meta.sweepRow.n} ${result.exitCode}`);
+    const early = heard(run.stdout);
+    await poll(() => rows(early())).toEqual(['1 0', '2 0']);
+    ws.openGate();
+    expect(rows((await run).stdout)).toEqual(['1 0', '2 0', '3 0', '4 0', '5 1', '6 0']);
   });
 
   test('times only the last attempt, and names the way past a time limit', async ({ ws, master }) => {
