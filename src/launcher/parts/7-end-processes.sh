@@ -63,7 +63,8 @@ dc_await_processes() {
   dc_are='' dc_rounds=0 dc_last_round=40
   dc_any_is_busy
   while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt "$dc_last_round" ] && dc_find_processes && dc_any_is_busy; do
-    [ "$dc_rounds" -lt 1200 ] || { dc_fail filter && return; }
+    read -r dc_entry _ </proc/uptime
+    [ $((${dc_entry%.*} - ${dc_now%.*})) -le 60 ] || [ "$dc_last_round" = 40 ] || { dc_fail filter && return; }
   done
 }
 
