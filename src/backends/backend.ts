@@ -13,9 +13,9 @@ export interface JobRequest extends Launch {
 }
 
 export interface BundlePlace {
-  transfer: boolean;
   /** Bundles of one group can share a call. */
   group: string;
+  transfer: boolean;
   /** After this long the bundle starts no further member. 0 means never. */
   longestSeconds: number;
 }

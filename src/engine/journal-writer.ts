@@ -84,7 +84,7 @@ export class JournalWriter {
         const existing = isRandom ? undefined : this.catalog.find(id);
         if (existing) done.set(id, { unit: existing, isNew: false });
         if (existing || slots.has(id)) continue;
-        for (const entry of entries) lines.push(lineFor(first + slots.size, id, entry));
+        for (const entry of entries) lines.push(lineFor(first + slots.size, id, inReadingOrder(entry)));
         slots.set(id, first + slots.size);
       }
       // The lookups read the journal too, and each must hold for the position that we write at.
@@ -174,19 +174,14 @@ function dated(entry: NewEntry, at: number): Entry {
 }
 
 function lineFor(slot: number, id: string, entry: Entry): Line {
-  return { slot, id, entry, json: JSON.stringify(inReadingOrder(entry)) };
+  return { slot, id, entry, json: JSON.stringify(entry) };
 }
 
 // UnitRecord reads the type at the start of a line and the row at its end, without parsing it.
 function inReadingOrder(entry: Entry): Entry {
-  if (entry.type !== 'created') return firstKey(entry) === 'type' ? entry : Object.assign({ type: entry.type }, entry);
+  if (entry.type !== 'created') return Object.assign({ type: entry.type }, entry);
   const { type, at, spec } = entry;
   if (Object.keys(spec).at(-1) === 'row') return { type, at, spec };
   const { row, ...rest } = spec;
   return { type, at, spec: { ...rest, row } };
-}
-
-function firstKey(value: object): string | undefined {
-  for (const key in value) return key;
-  return undefined;
 }

@@ -59,18 +59,16 @@ export class StatusSync {
 
   /**
    * Writes the verdicts of many units at once, before `load` would write each by itself. It leaves errors to `load`.
-   * Returns the units that it has written to.
+   * `onSuccess` gets each unit that has now succeeded, for which `load` would find nothing more to read.
    */
-  syncAll(units: Iterable<UnitRecord>): UnitRecord[] {
+  syncAll(units: Iterable<UnitRecord>, onSuccess?: (snapshot: UnitSnapshot) => void): void {
     const endings = this.#endingsOf(units);
-    return quietly(() => this.#write(endings)) ?? [];
-  }
-
-  /** For a unit that `syncAll` has just written to. If its job has succeeded, there is nothing more to read. */
-  ifSucceeded(unit: UnitRecord): UnitSnapshot | undefined {
-    if (!isOk(unit.history.attempts.at(-1)?.verdict)) return undefined;
-    unit.readLog();
-    return quietly(() => ({ unit, status: unit.status() }));
+    for (const unit of quietly(() => this.#write(endings)) ?? []) {
+      if (!onSuccess || !isOk(unit.history.attempts.at(-1)?.verdict)) continue;
+      unit.readLog();
+      const status = quietly(() => unit.status());
+      if (status) onSuccess({ unit, status });
+    }
   }
 
   /** As `syncStatus`, for callers that a damaged or destroyed unit must not upset. `tolerant` also covers a full disk. */

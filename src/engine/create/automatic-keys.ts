@@ -70,7 +70,10 @@ export class AutomaticKeys {
     const changed = new Set<string>();
     await paced(rows, ({ plans: equal, units }) => {
       check();
-      if (units.length === 0) return void equal.forEach((plan, index) => void giveNewKey(plan, index + 1));
+      if (units.length === 0) {
+        for (const [index, plan] of equal.entries()) giveNewKey(plan, index + 1);
+        return;
+      }
       const files = equal[0]?.spec.files ?? [];
       // A job that has yet to start will read an argument's file as it is then, and the launcher will record that.
       const fixed = files.filter(({ use }) => use !== 'argument');
@@ -88,9 +91,10 @@ export class AutomaticKeys {
       const byNumber = new Map(preferred.map((unit) => [Number(unit.spec.key?.split('-')[1]), unit]));
       for (const [index, plan] of equal.entries()) {
         const unit = byNumber.get(index + 1);
-        if (unit) this.#giveKey(plan, unit.spec.key ?? '');
-        else giveNewKey(plan, index + 1);
-        if (unit) reused.add(unit);
+        if (unit) {
+          reused.add(unit);
+          this.#giveKey(plan, unit.spec.key ?? '');
+        } else giveNewKey(plan, index + 1);
       }
       const current = units.filter(({ history }) => !history.superseded);
       for (const unit of current) if (!fits(unit)) outdated.add(unit);

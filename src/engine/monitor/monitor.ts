@@ -182,12 +182,8 @@ export class Monitor {
       if (unit) ended.push(unit);
     });
     if (this.#dirty.size + this.#executing.size > 0) this.#activeAt = now();
-    await paced(chunks(ended, BATCH_SLOTS), (some) => {
-      for (const unit of this.sync.syncAll(some)) {
-        const snapshot = this.sync.ifSucceeded(unit);
-        if (snapshot && this.#dirty.delete(unit.id)) this.#tell(unit.id, snapshot);
-      }
-    });
+    const tell = (done: UnitSnapshot): unknown => this.#dirty.delete(done.unit.id) && this.#tell(done.unit.id, done);
+    await paced(chunks(ended, BATCH_SLOTS), (some) => this.sync.syncAll(some, tell));
     // A job's start is less urgent than another's end.
     const inTurn = [...this.#dirty].sort((a, b) => Number(this.#ending.has(b)) - Number(this.#ending.has(a)));
     this.sync.syncAll(

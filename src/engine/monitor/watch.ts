@@ -90,7 +90,7 @@ export class Watcher {
     const keyed =
       filter.key === undefined ? undefined : [idOfKey(this.catalog.instance.paths.instance, filter.key, filter.owner)];
     const ids = units?.map(({ id }) => id) ?? keyed;
-    const told = new Map<string, ReadonlySet<string>>();
+    const told = new Map<string, Set<string>>();
     let newlyTold = 0;
     const backlog = new Map<string, [key: string, item: T][] | undefined>();
     const bell = new Bell();
