@@ -73,7 +73,7 @@ function faultOf(word: string, detail: string): string | undefined {
   if (word === 'layout') return 'its files could not be laid out, so the program did not run';
   if (word === 'full') return 'its output could not be written whole. The disk or quota may be full';
   if (word === 'filter')
-    return 'a process that it left reading from a pipe was still at work a minute later, and was killed. Make the script wait for it, or end it';
+    return 'a process that it left reading from a pipe had not ended a minute later, so its output may be cut short. Make the program wait for that process, or end it';
   if (word === 'unsaved')
     return 'its checkpoint files were missing or unchanged, so starting it again would get nowhere';
   if (word !== 'unusable') return undefined;

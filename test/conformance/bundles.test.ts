@@ -100,15 +100,19 @@ describe.concurrent('a member of a bundle', () => {
     expect(statuses.map((status) => lines(stdoutOf(status)).length)).toEqual(Array(6).fill(30));
   });
 
-  test.for([1, 2])(
-    'waits for a filter that works for seconds, with a bundle size of %i',
-    async (bundle, { master }) => {
-      const filter = 'lines=$(cat); while ((SECONDS < 5)); do :; done; echo "$lines"';
-      const slow = { executable: 'bash', args: ['-c', `exec > >(${filter}); seq 3`], bundle };
-      const [status] = await master.waitAll(await master.submit([slow, { ...slow, args: ['-c', 'true'] }]));
-      expect([status.result.ok, stdoutOf(status)]).toEqual([true, '1\n2\n3\n']);
-    },
-  );
+  test.for([1, 2])('waits for a slow filter, within the time limit, in a bundle of %i', async (bundle, { master }) => {
+    const bash = (script, more) => ({ executable: 'bash', args: ['-c', script], bundle, ...more });
+    const specs = [
+      bash('exec > >(while read l; do sleep 1.2; echo $l; done); seq 3'),
+      bash('exec > >(cat >tmp; sh -c "sleep 3; cat" <tmp; :); seq 3'),
+      bash('exec > >(sort -n); sleep 100 & seq 3'),
+      bash('exec > >(sleep 50; cat); seq 3', { timeLimit: 3 }),
+    ];
+    const statuses = await master.waitAll(await master.submit(specs));
+    expect(statuses.pop().reason).toContain('time limit of 3 s');
+    expect(statuses.map((status) => [status.result.ok, stdoutOf(status)])).toEqual(Array(3).fill([true, '1\n2\n3\n']));
+    expect(statuses[0].result.usage.wallSeconds).toBeGreaterThanOrEqual(3);
+  });
 
   test('is one of hundreds that waitAll gives in order', async ({ master }) => {
     const specs = Array.from({ length: 600 }, (_, n) => ({ executable: '/bin/echo', args: [`${n}`], bundle: 300 }));
@@ -116,6 +120,7 @@ describe.concurrent('a member of a bundle', () => {
     expect((await master.waitAll(units)).map(stdoutOf)).toEqual(specs.map(({ args }) => `${args[0]}\n`));
     expect(fs.statSync(units[599].dir).mode & 0o777).toBe(0o700);
     await expect(master.waitAll([units[0].name])).rejects.toThrow('Expected an array of units');
+    await expect(master.waitAll(units, { signal: new AbortController() })).rejects.toThrow('must be an AbortSignal');
     await units[0].destroy();
     await expect(master.waitAll(units)).rejects.toMatchObject({ code: 'NOT_FOUND' });
   });

@@ -67,6 +67,13 @@ dc_outlive_kill() { [ "$dc_status" != 137 ] || sleep 0.5; }
 # time of its end serves as that of the next one's start. dc_quick is set for as long as that holds.
 dc_slow_down() { dc_quick='' && echo "ran $dc_index ." >&5; }
 
+# The carrier takes the member for running meanwhile, so that its time limit and a request to stop it still apply.
+dc_await_own_filters() {
+  echo "filtering $dc_index $dc_began $dc_limit ." >&5
+  dc_await_filters
+  dc_slow_down
+}
+
 dc_run_member() {
   dc_printed=0
   if [ -n "$dc_writes_file" ] && [ -z "$dc_stdin$dc_exports" ]; then
@@ -78,7 +85,7 @@ dc_run_member() {
   read -r dc_now _ </proc/uptime
   if dc_may_have_leftovers; then
     dc_slow_down
-    dc_end_processes
+    dc_end_processes dc_await_own_filters
   else
     case $dc_bare:$dc_remote:$dc_status in 1::0) dc_quick=yes ;; *) dc_slow_down ;; esac
     # The next search starts at a process id that is at most a tenth of a second older than its member.

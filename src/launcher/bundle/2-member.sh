@@ -84,7 +84,7 @@ dc_member() {
   if [ -n "$dc_quick" ]; then dc_began=$dc_now dc_quick=''; else read -r dc_began _ </proc/uptime; fi
   [ -z "$dc_leaving" ] && dc_has_carrier || exit 0
   [ -z "$dc_index" ] || [ "${dc_began%.*}" -lt "$dc_until" ] || exit 0
-  dc_index=$1 dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
+  dc_index=$1 dc_limit=$3 dc_now=$dc_began dc_mark=$dc_bundle_mark.$1.
   # This comes before the look at the requests. So a request that is seen earlier in the events is always obeyed.
   echo "start $1 $dc_began $3 ." >&5 || exit 125
   dc_read_stops

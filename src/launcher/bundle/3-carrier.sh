@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016
 dc_read_step() {
   read -r dc_step dc_index dc_since dc_limit _ <<END
-$(sed -n '/^\(begin\|start\|skip\|ran\|end\) /h;${x;p;}' _dcapi_events)
+$(sed -n 's/^filtering /start /;/^\(begin\|start\|skip\|ran\|end\) /h;${x;p;}' _dcapi_events)
 END
 }
 

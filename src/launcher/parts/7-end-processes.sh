@@ -42,41 +42,45 @@ dc_find_processes() {
   [ -n "$dc_found" ]
 }
 
-# A process that waits for one short child after another is never seen running, but its counters change. One that reads
-# a pipe is a filter, which ends by itself once it has passed everything on.
+# PROCESS. Whether it is a filter, which reads a pipe as tee or gzip does, or was started by one.
+dc_is_filter() {
+  until [ -p "/proc/$1/fd/0" ]; do
+    read -r dc_entry <"/proc/$1/stat" || return
+    # shellcheck disable=SC2086 # The second field is the parent.
+    set -- ${dc_entry##*) }
+    case "$dc_found " in *" $2 "*) set -- "$2" ;; *) return 1 ;; esac
+  done
+}
+
+# filters | others. As dc_find_processes, for that kind alone.
+dc_find_only() {
+  dc_find_processes || return
+  dc_filters='' dc_others=''
+  for dc_process in $dc_found; do
+    if dc_is_filter "$dc_process"; then dc_filters="$dc_filters $dc_process"; else dc_others="$dc_others $dc_process"; fi
+  done
+  if [ "$1" = filters ]; then dc_found=$dc_filters; else dc_found=$dc_others; fi
+  [ -n "$dc_found" ]
+}
+
+# A process that waits for one short child after another is never seen running, but its counters change.
 dc_any_is_busy() {
   dc_were=$dc_are dc_are='' dc_busy=''
   for dc_process in $dc_found; do
     read -r dc_entry <"/proc/$dc_process/stat" || dc_busy=yes
     case ${dc_entry##*) } in [RD]*) dc_busy=yes ;; esac
+    [ ! -p "/proc/$dc_process/fd/0" ] || dc_busy=yes
     dc_are=$dc_are$dc_entry
-    [ -p "/proc/$dc_process/fd/0" ] || continue
-    dc_busy=yes
-    case ${dc_entry##*) } in [RD]*) dc_last_round=$((dc_rounds + 40)) ;; esac
   done
   [ -n "$dc_busy" ] || [ "$dc_are" != "$dc_were" ]
 }
 
-# The last stage of a pipeline, such as tee or gzip, may still be writing an output. Every process has 2 s, and each
-# sight of a filter at work renews that. One that has to be cut short makes the execution fail.
-dc_await_processes() {
-  dc_are='' dc_rounds=0 dc_last_round=40
-  dc_any_is_busy
-  while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt "$dc_last_round" ] && dc_find_processes && dc_any_is_busy; do
-    read -r dc_entry _ </proc/uptime
-    [ $((${dc_entry%.*} - ${dc_now%.*})) -le 60 ] || [ "$dc_last_round" = 40 ] || { dc_fail filter && return; }
-  done
-}
-
+# COMMAND, which sets dc_found. All are stopped before any is killed. Otherwise a shell would go on to its next command
+# when its child dies.
 # shellcheck disable=SC2086 # dc_found is a list.
-dc_end_processes() {
-  dc_thorough=''
-  [ $((${dc_now%.*} - ${dc_began%.*})) -le 2 ] && [ -z "$dc_carrier" ] || dc_thorough=yes
-  [ -n "$dc_has_proc" ] && dc_find_processes || return 0
-  dc_await_processes
-  # All are stopped before any is killed. Otherwise a shell would go on to its next command when its child dies.
+dc_kill_all() {
   dc_stopped='' dc_rounds=0
-  while [ $((dc_rounds += 1)) -le 100 ] && dc_find_processes; do
+  while [ $((dc_rounds += 1)) -le 100 ] && "$@"; do
     if [ "$dc_found" = "$dc_stopped" ] || [ "$dc_rounds" -gt 20 ]; then
       kill -9 $dc_found
       sleep 0.02
@@ -85,4 +89,29 @@ dc_end_processes() {
       dc_stopped=$dc_found
     fi
   done
+}
+
+# A filter ends by itself once it has passed everything on, and no other process holds its pipe open. One that has to be
+# killed may leave an output cut short.
+dc_await_filters() {
+  dc_kill_all dc_find_only others
+  while [ -z "$dc_signalled" ] && dc_find_only filters; do
+    read -r dc_entry _ </proc/uptime
+    [ $((${dc_entry%.*} - ${dc_now%.*})) -le 60 ] || { dc_fail filter && return; }
+    sleep 0.2
+  done
+}
+
+# [COMMAND], which stands in for dc_await_filters. Moves dc_now on if it has had to wait.
+# shellcheck disable=SC2120
+dc_end_processes() {
+  dc_thorough='' dc_rounds=0
+  [ $((${dc_now%.*} - ${dc_began%.*})) -le 2 ] && [ -z "$dc_carrier" ] || dc_thorough=yes
+  [ -n "$dc_has_proc" ] && dc_find_processes || return 0
+  dc_are=''
+  dc_any_is_busy
+  while sleep 0.05 && [ -z "$dc_signalled" ] && [ $((dc_rounds += 1)) -lt 40 ] && dc_find_processes && dc_any_is_busy; do :; done
+  if [ -n "$dc_found" ] && [ -z "$dc_signalled$dc_carrier" ] && dc_find_only filters; then "${1:-dc_await_filters}"; fi
+  dc_kill_all dc_find_processes
+  read -r dc_now _ </proc/uptime
 } 2>/dev/null
