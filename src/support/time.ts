@@ -6,7 +6,13 @@ function abortError(signal: AbortSignal): DcapiError {
   return new DcapiError('ABORTED', `The call was aborted by its signal: ${messageOf(cause)}`, { cause });
 }
 
+function checkSignal(signal: AbortSignal | undefined): void {
+  if (signal && typeof signal.addEventListener !== 'function')
+    throw new DcapiError('BAD_ARGUMENT', 'signal must be an AbortSignal, such as the `signal` of an AbortController.');
+}
+
 export function throwIfAborted(signal: AbortSignal | undefined): void {
+  checkSignal(signal);
   if (signal?.aborted) throw abortError(signal);
 }
 
@@ -16,6 +22,7 @@ const listeners = new WeakMap<AbortSignal, Set<(error: DcapiError) => void>>();
 /** Calls `listener` when the signal aborts, soon if it already has. Returns a function that takes the listener off. */
 export function onAbort(signal: AbortSignal | undefined, listener: (error: DcapiError) => void): () => void {
   if (!signal) return () => {};
+  checkSignal(signal);
   const all = listeners.get(signal) ?? new Set();
   const fire = (): void => {
     for (const each of all) if (all.delete(each)) each(abortError(signal));
