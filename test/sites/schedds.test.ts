@@ -59,8 +59,7 @@ describe.concurrent('with several schedds', () => {
   test('a wrapper that fails after it has queued the job gives one run', async ({ ws }) => {
     const env = wrappers(ws, '[ $n != 1 ]');
     expect((await ws.dcapi(['run', '--', 'sh', '-c', `echo >>${ws.outside}/runs`], { env })).exitCode).toBe(0);
-    // It may submit again: condor_q -global passes over a schedd until the collector has heard that it has jobs.
-    expect(read(`${ws.outside}/runs`)).toBe('\n');
+    expect([read(`${ws.outside}/runs`), ws.callsOf('condor_submit')]).toEqual(['\n', 1]);
     await poll(() => queues(ws)).toEqual([[], []]);
   });
 
