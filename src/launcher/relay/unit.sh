@@ -218,6 +218,8 @@ until [[ $signalled ]]; do
   fi
   read -r -t 0.2 -u 4 signalled
 done
+# On a busy host, read can time out in the middle of the launcher's "yes" or "no".
+[[ $signalled == [no]* ]] || signalled=yes
 
 # After a signal HTCondor may transfer nothing. Otherwise its transfer takes the checkpoint, and this only messages.
 next_try=0 next_progress=0 next_checkpoint=0
